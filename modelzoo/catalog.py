@@ -1,0 +1,53 @@
+"""The list of models."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from modelzoo import samples
+from modelzoo.exported import Exported
+from modelzoo.pretrained import Pretrained
+
+
+@dataclass(frozen=True)
+class Model:
+    name: str
+    source: Pretrained | Exported
+    bench_shape: tuple[int, ...]
+    make_sample: Callable[[Sequence[int], np.random.Generator], np.ndarray]
+    input_name: str = "x"
+
+    def folder(self) -> Path:
+        """The folder with the graph and the weights, fetched or exported on first use."""
+        return self.source.folder()
+
+    def onnx(self) -> Path:
+        """The same model as an ONNX file, for the peers."""
+        return self.source.onnx()
+
+    def sample(self, shape: Sequence[int], seed: int = 0) -> np.ndarray:
+        return self.make_sample(tuple(shape), np.random.default_rng(seed))
+
+
+def _classifier(name: str, architecture: str) -> Model:
+    return Model(name, Exported(architecture), (1, 3, 224, 224), samples.noise)
+
+
+_DET = Pretrained("ch_PP-OCRv4_det_infer", "ch_PP-OCRv4_det_infer.onnx")
+_REC = Pretrained("ch_PP-OCRv4_rec_infer", "ch_PP-OCRv4_rec_infer.onnx")
+_CLS = Pretrained("ch_ppocr_mobile_v2_cls_infer", "ch_ppocr_mobile_v2.0_cls_infer.onnx")
+
+MODELS: dict[str, Model] = {
+    model.name: model
+    for model in (
+        Model("det", _DET, (1, 3, 640, 640), samples.text_pages),
+        Model("rec", _REC, (6, 3, 48, 320), samples.text_lines),
+        # On real text the classifier is so sure that its softmax would hide errors.
+        Model("cls", _CLS, (6, 3, 48, 192), samples.noise),
+        _classifier("resnet50", "resnet50"),
+        _classifier("mobilenetv3", "mobilenet_v3_large"),
+        Model("encoder", Exported("encoder"), (1, 128), samples.token_ids),
+    )
+}

@@ -1,0 +1,33 @@
+"""Subprocesses with a time-out, silent unless they fail."""
+
+import os
+import shlex
+import subprocess
+import sys
+from pathlib import Path
+
+PADDLE_SCRIPTS = Path(__file__).resolve().parent / "paddle_scripts"
+TIME_OUT_SECONDS = 900
+
+
+class CommandError(RuntimeError):
+    """A subprocess failed. A negative `status` is the signal that ended it."""
+
+    def __init__(self, command: list[str], status: int, output: str) -> None:
+        super().__init__(f"`{shlex.join(command)}` ended with status {status}:\n{output[-4000:]}")
+        self.status = status
+
+
+def run_python(*arguments: str | Path, python: str | Path = sys.executable) -> None:
+    command = [str(python), *map(str, arguments)]
+    result = subprocess.run(
+        command,
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        # One thread keeps the order of Paddle's sums, and so its results, the same from run to run.
+        env={**os.environ, "OMP_NUM_THREADS": "1"},
+        timeout=TIME_OUT_SECONDS,
+    )
+    if result.returncode:
+        raise CommandError(command, result.returncode, result.stdout.decode(errors="replace"))
