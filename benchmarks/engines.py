@@ -1,0 +1,106 @@
+"""How each engine loads a model. Imports are local, so that a process holds only the engine it measures."""
+
+import os
+import sys
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+Run = Callable[[np.ndarray], list[np.ndarray]]
+
+
+@dataclass(frozen=True)
+class Job:
+    model_file: Path
+    input_name: str
+    sample: np.ndarray
+    threads: int
+    shape_is_fixed: bool
+    """Whether an application would always feed this shape, so that an engine may specialise on it."""
+
+
+Loader = Callable[[Job], Run]
+
+
+def load_oarlock(job: Job) -> Run:
+    import oarlock
+
+    engine = oarlock.load(job.model_file.parent, threads=job.threads)
+    return lambda array: list(engine.run({job.input_name: array}).values())
+
+
+def load_paddle(job: Job, onednn: bool) -> Run:
+    from paddle import inference
+
+    config = inference.Config(str(job.model_file), str(job.model_file.with_suffix(".pdiparams")))
+    config.disable_gpu()
+    config.disable_glog_info()
+    config.set_cpu_math_library_num_threads(job.threads)
+    if onednn:
+        config.enable_mkldnn()
+    else:
+        config.disable_mkldnn()
+    predictor = inference.create_predictor(config)
+    feed = predictor.get_input_handle(job.input_name)
+    fetches = [predictor.get_output_handle(name) for name in predictor.get_output_names()]
+
+    def run(array: np.ndarray) -> list[np.ndarray]:
+        feed.copy_from_cpu(array)
+        predictor.run()
+        return [fetch.copy_to_cpu() for fetch in fetches]
+
+    return run
+
+
+def load_onnxruntime(job: Job) -> Run:
+    os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # Covers the import itself.
+    import onnxruntime
+
+    onnxruntime.disable_telemetry_events()
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = job.threads
+    session = onnxruntime.InferenceSession(job.model_file, options, providers=["CPUExecutionProvider"])
+    return lambda array: session.run(None, {job.input_name: array})
+
+
+def load_openvino(job: Job) -> Run:
+    sys.modules["openvino_telemetry"] = None  # Blocks the import, should the package still be installed.
+    import openvino
+
+    core = openvino.Core()
+    model = core.read_model(job.model_file)
+    if job.shape_is_fixed:
+        model.reshape({job.input_name: list(job.sample.shape)})
+    properties = {
+        "INFERENCE_PRECISION_HINT": "f32",  # Otherwise it picks bf16 where the CPU has it.
+        "PERFORMANCE_HINT": "LATENCY",
+        "INFERENCE_NUM_THREADS": job.threads,
+    }
+    request = core.compile_model(model, "CPU", properties).create_infer_request()
+    return lambda array: list(request.infer({job.input_name: array}, share_inputs=True).values())
+
+
+@dataclass(frozen=True)
+class Engine:
+    title: str
+    distribution: str
+    reads_onnx: bool
+    configurations: dict[str, Loader]
+    """The fastest one that works enters the race."""
+
+
+OARLOCK = "oarlock"
+ENGINES = {
+    OARLOCK: Engine("Oarlock", "oarlock", False, {"default": load_oarlock}),
+    "paddle": Engine(
+        "Paddle",
+        "paddlepaddle",
+        False,
+        {"oneDNN": partial(load_paddle, onednn=True), "plain": partial(load_paddle, onednn=False)},
+    ),
+    "onnxruntime": Engine("ONNX Runtime", "onnxruntime", True, {"default": load_onnxruntime}),
+    "openvino": Engine("OpenVINO", "openvino", True, {"default": load_openvino}),
+}
