@@ -1,0 +1,44 @@
+# Each target installs what it needs into .venv. ARGS goes to the target's program:
+#   make test ARGS="-k conv"
+#   make bench ARGS="--models det rec --threads 1"
+
+PYTHON ?= python3
+VENV := .venv
+BIN := $(VENV)/bin
+PIP := $(BIN)/python -m pip --quiet --disable-pip-version-check
+
+.PHONY: demo test lint bench
+# Two pips must not write to one environment at once.
+.NOTPARALLEL:
+
+demo: $(VENV)/.has-oarlock
+	$(BIN)/python examples/digits/demo.py $(ARGS)
+
+test: $(VENV)/.has-test
+	$(BIN)/python -m pytest $(ARGS)
+
+lint: $(VENV)/.has-lint
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+bench: $(VENV)/.has-bench
+	$(BIN)/python -m benchmarks.race $(ARGS)
+
+$(BIN)/pip:
+	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/.has-oarlock: pyproject.toml | $(BIN)/pip
+	$(PIP) install --editable .
+	@touch $@
+
+$(VENV)/.has-test $(VENV)/.has-lint: $(VENV)/.has-%: pyproject.toml | $(BIN)/pip
+	$(PIP) install --editable ".[$*]"
+	@touch $@
+
+# OpenVINO works without its telemetry package, which would report each import.
+$(VENV)/.has-bench: pyproject.toml | $(BIN)/pip
+	$(PIP) install --editable ".[bench]"
+	$(PIP) uninstall --yes openvino-telemetry
+	@touch $@
