@@ -1,0 +1,29 @@
+"""The errors that Oarlock raises."""
+
+
+class OarlockError(Exception):
+    """The base of every error that Oarlock raises on purpose."""
+
+
+class ModelError(OarlockError):
+    """A model's files are missing, damaged, or do not belong together."""
+
+
+class InputError(OarlockError):
+    """The arrays fed to a model are not what it takes."""
+
+
+class UnsupportedError(OarlockError):
+    """The request is valid, but Oarlock cannot serve it."""
+
+
+class OperandError(OarlockError, ValueError):
+    """An operator was given operands or attributes that break its rules."""
+
+
+class OutOfRangeError(InputError, IndexError):
+    """An index held in a tensor lies outside the axis that it selects from."""
+
+    @classmethod
+    def describe(cls, index: int, size: int) -> "OutOfRangeError":
+        return cls(f"index {index} is out of range for an axis of size {size}")

@@ -1,0 +1,1 @@
+"""Paddle's files as programs. This module stays empty so that finding a model imports no reader."""

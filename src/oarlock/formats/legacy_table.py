@@ -1,0 +1,186 @@
+"""How each operator of the legacy format maps to the operator with its PIR name and signature."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from oarlock.formats.schema import dtype_from_code
+from oarlock.operators.arithmetic import BINARY, UNARY
+
+Arguments = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Translation:
+    """`renames` is "Old:new ..." for input slots and attributes; attributes keep their name by default.
+
+    A slot that holds a list is marked "Old*:new". Where several are present for one parameter, the last in
+    `renames` wins, and any of them wins over an attribute of the parameter's own name.
+    """
+
+    operator: str
+    renames: str = "X:x"
+    results: tuple[str, ...] = ("Out",)
+    defaults: Mapping[str, Any] = field(default_factory=dict)
+    # Attributes that Paddle itself no longer varies. Any other value is refused.
+    fixed: Mapping[str, Any] = field(default_factory=dict)
+    # A last step on the renamed arguments. It may return the name of another operator to call.
+    adjust: Callable[[Arguments], str | None] | None = None
+
+
+def _for_inference(arguments: Arguments) -> None:
+    """Paddle Inference switches every legacy operator to its test mode."""
+    arguments["is_test"] = True
+
+
+def _fill_value(arguments: Arguments) -> None:
+    text = arguments.pop("str_value", "")
+    if text and isinstance(arguments["value"], float | int):
+        arguments["value"] = int(text) if text.lstrip("-").isdigit() else float(text)
+
+
+def _listed_values(arguments: Arguments) -> None:
+    names = ("values", "fp32_values", "fp64_values", "int32_values", "int64_values", "bool_values")
+    arguments["values"] = [value for name in names for value in arguments.pop(name, ())]
+
+
+def _reduced_axes(arguments: Arguments) -> None:
+    if arguments.pop("reduce_all", False):
+        arguments["axis"] = []
+
+
+def _split_form(arguments: Arguments) -> str | None:
+    if arguments.get("num"):
+        arguments.pop("sections", None)
+        return "split_with_num"
+    arguments.pop("num", None)
+    return None
+
+
+def _reduction(operator: str, renames: str = "", **fixed: int) -> Translation:
+    renames += " X:x dim:axis keep_dim:keepdim"
+    return Translation(operator, renames, defaults={"axis": [0]}, fixed=fixed, adjust=_reduced_axes)
+
+
+_BINARY = "X:x Y:y"
+_CONV = "Input:x Filter:filter"
+_INTERP = "X:x OutSize:out_size SizeTensor*:size_tensor Scale:scale_tensor data_layout:data_format"
+_ELEMENTWISE = {
+    "add": "add",
+    "sub": "subtract",
+    "mul": "multiply",
+    "div": "divide",
+    "floordiv": "floor_divide",
+    "mod": "remainder",
+    "max": "maximum",
+    "min": "minimum",
+    "pow": "elementwise_pow",
+}
+_PLAIN = ("relu", "sigmoid", "silu", "gelu", "shuffle_channel")
+
+TRANSLATIONS: dict[str, Translation] = {
+    **{name: Translation(name) for name in (*UNARY, *_PLAIN)},
+    **{name: Translation(name, _BINARY) for name in (*BINARY, "bmm") if name not in _ELEMENTWISE.values()},
+    **{f"elementwise_{old}": Translation(new, _BINARY) for old, new in _ELEMENTWISE.items()},
+    **{name: Translation(name, _CONV, ("Output",)) for name in ("conv2d", "depthwise_conv2d")},
+    **{name: Translation(name, _CONV, ("Output",)) for name in ("conv2d_transpose", "depthwise_conv2d_transpose")},
+    **{
+        f"{method}_interp_v2": Translation(f"{method}_interp", _INTERP, defaults={"interp_method": method})
+        for method in ("nearest", "bilinear")
+    },
+    **{f"reduce_{name}": _reduction(name, out_dtype=-1) for name in ("mean", "max", "min")},
+    "reduce_sum": _reduction("sum", "out_dtype:dtype"),
+    "assign_value": Translation("assign_value", "", adjust=_listed_values),
+    "batch_norm": Translation(
+        "batch_norm",
+        "X:x Mean:mean Variance:variance Scale:scale Bias:bias MomentumTensor:momentum data_layout:data_format",
+        ("Y",),
+        adjust=_for_inference,
+    ),
+    "cast": Translation("cast", "X:x out_dtype:dtype"),
+    "clip": Translation("clip", "X:x Min:min Max:max"),
+    "concat": Translation("concat", "X*:x AxisTensor:axis"),
+    "dropout": Translation(
+        "dropout",
+        "X:x Seed:seed_tensor dropout_prob:probability dropout_implementation:mode",
+        defaults={"seed_tensor": None, "probability": 0.5},
+        adjust=_for_inference,
+    ),
+    "expand_v2": Translation("expand", "X:x expand_shapes_tensor*:shape Shape:shape"),
+    "fill_any_like": Translation("full_like", defaults={"value": 0.0}),
+    "fill_constant": Translation(
+        "full",
+        "ShapeTensorList*:shape ShapeTensor:shape ValueTensor:value",
+        defaults={"shape": [], "value": 0.0, "dtype": 5},
+        adjust=_fill_value,
+    ),
+    "flatten_contiguous_range": Translation("flatten"),
+    "gather": Translation("gather", "X:x Index:index Axis:axis", fixed={"overwrite": False}),
+    "hard_sigmoid": Translation("hardsigmoid"),
+    "hard_swish": Translation("hardswish", fixed={"threshold": 6, "scale": 6, "offset": 3}),
+    "layer_norm": Translation("layer_norm", "X:x Scale:scale Bias:bias", ("Y",)),
+    "leaky_relu": Translation("leaky_relu", "X:x alpha:negative_slope"),
+    "lookup_table_v2": Translation("embedding", "Ids:x W:weight is_sparse:sparse"),
+    "matmul": Translation("legacy_matmul", _BINARY + " transpose_X:transpose_x transpose_Y:transpose_y"),
+    "matmul_v2": Translation("matmul", _BINARY + " trans_x:transpose_x trans_y:transpose_y"),
+    "mul": Translation("matmul_with_flatten", _BINARY),
+    "pad": Translation("pad"),
+    "pad3d": Translation("pad3d", "X:x Paddings:paddings value:pad_value"),
+    "pool2d": Translation("pool2d", "X:x ksize:kernel_size"),
+    "pow": Translation("pow", "X:x factor:y"),
+    "prelu": Translation("prelu", "X:x Alpha:alpha"),
+    "relu6": Translation("relu6", fixed={"threshold": 6}),
+    "reshape2": Translation("reshape", "X:x Shape:shape ShapeTensor*:shape"),
+    "scale": Translation("scale", "X:x ScaleTensor:scale"),
+    "shape": Translation("shape", "Input:x"),
+    "size": Translation("numel", "Input:x"),
+    "slice": Translation(
+        "slice", "Input:x StartsTensorList*:starts StartsTensor:starts EndsTensorList*:ends EndsTensor:ends"
+    ),
+    "softmax": Translation("softmax", fixed={"data_format": "AnyLayout"}),
+    "split": Translation("split", "X:x AxisTensor:axis SectionsTensorList*:sections", adjust=_split_form),
+    "squeeze2": Translation("squeeze", "X:x axes:axis"),
+    "stack": Translation("stack", "X*:x", ("Y",)),
+    "sum": Translation("add_n", "X*:inputs"),
+    "swish": Translation("swish", fixed={"beta": 1}),
+    "tile": Translation("tile", "X:x repeat_times_tensor*:repeat_times RepeatTimes:repeat_times"),
+    "transpose2": Translation("transpose", "X:x axis:perm", fixed={"data_format": "AnyLayout"}),
+    "unsqueeze2": Translation("unsqueeze", "X:x axes:axis AxesTensor:axis AxesTensorList*:axis"),
+    "where": Translation("where", "Condition:condition X:x Y:y"),
+}
+
+# Bookkeeping, and advice on which of Paddle's kernels to use. None of it changes the result.
+_HINTS = frozenset(
+    """
+    op_role op_role_var op_namescope op_callstack op_device with_quant_attr name struct_name
+    use_mkldnn use_onednn use_cudnn use_quantizer use_addto mkldnn_data_type onednn_data_type
+    exhaustive_search workspace_size_MB force_cpu place_type x_data_format y_data_format in_dtype
+    Scale_in Scale_in_eltwise Scale_weights Scale_out Scale_x Scale_y scale_x scale_y scale_out
+    force_fp32_output out_threshold skip_quant is_distributed remote_prefetch epmap height_sections
+    table_names trainer_id fuse_alpha fuse_beta fuse_brelu_threshold
+    """.split()  # noqa: SIM905
+)
+# Paddle's own passes set these to fuse more work into an operator. In a saved model they are off.
+_FUSION_PREFIXES = ("fuse_", "fused_")
+
+
+def translate(translation: Translation, slots: Mapping[str, list[Any]], attrs: Arguments) -> tuple[str, Arguments]:
+    """The operator to call and its arguments. Whatever the table does not know stays among the arguments."""
+    given = {name: value for name, value in attrs.items() if not _has_no_effect(translation, name, value)}
+    given |= {name: values for name, values in slots.items() if values}
+    renamed = {}
+    for old, new in (rename.split(":") for rename in translation.renames.split()):
+        name = old.rstrip("*")
+        if name in given:
+            renamed[new] = given.pop(name)[0] if name in slots and name == old else given.pop(name)
+    arguments = {**translation.defaults, **given, **renamed}
+    if "dtype" in arguments:
+        arguments["dtype"] = None if arguments["dtype"] == -1 else dtype_from_code(arguments["dtype"])
+    other = translation.adjust(arguments) if translation.adjust else None
+    return other or translation.operator, arguments
+
+
+def _has_no_effect(translation: Translation, name: str, value: Any) -> bool:
+    if name in translation.fixed:
+        return bool(value == translation.fixed[name])
+    return name in _HINTS or name == "is_test" or (name.startswith(_FUSION_PREFIXES) and not value)

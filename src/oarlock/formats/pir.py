@@ -1,0 +1,138 @@
+"""Reads a PIR `.json` graph, of versions 1 to 4.
+
+The versions differ in the width of some attributes, which Python's numbers hide.
+"""
+
+import json
+from typing import Any
+
+import numpy as np
+
+from oarlock.errors import ModelError, UnsupportedError
+from oarlock.formats.draft import Draft
+from oarlock.formats.schema import DTYPES
+from oarlock.ir import DType, Origin, TensorType, Value
+from oarlock.ir.types import FLOAT32
+from oarlock.operators import OPERATORS
+
+VERSIONS = range(1, 5)
+
+_ELEMENTS = {
+    "0.t_bool": "bool",
+    "0.t_i8": "int8",
+    "0.t_ui8": "uint8",
+    "0.t_i16": "int16",
+    "0.t_i32": "int32",
+    "0.t_i64": "int64",
+    "0.t_f16": "float16",
+    "0.t_bf16": "bfloat16",
+    "0.t_f32": "float32",
+    "0.t_f64": "float64",
+}
+# Labels, and advice on where Paddle should run a node. They do not change its result.
+_LABELS = {"struct_name", "place", "stop_gradient", "persistable", "op_callstack", "op_namescope", "op_role"}
+_Operand = Value | list[Value] | None
+
+
+def read_pir(content: bytes, path: str) -> Draft:
+    try:
+        document = json.loads(content)
+    except ValueError as error:
+        raise ModelError(f"{path} is damaged or cut short: it is not valid JSON ({error})") from None
+    header = document.get("base_code") if isinstance(document, dict) else None
+    if not isinstance(header, dict) or header.get("magic") != "pir":
+        raise ModelError(f"{path} is JSON, but not a Paddle graph")
+    if header.get("version") not in VERSIONS:
+        raise UnsupportedError(f"PIR version {header.get('version')!r} is not supported; 1 to 4 are")
+    reader = _Reader(Draft(path))
+    for op in document["program"]["regions"][0]["blocks"][0]["ops"]:
+        reader.read(op)
+    return reader.draft
+
+
+class _Reader:
+    def __init__(self, draft: Draft) -> None:
+        self.draft = draft
+        # Id 0 is an omitted operand.
+        self.values: dict[int, _Operand] = {0: None}
+
+    def read(self, op: dict[str, Any]) -> None:
+        if op["#"] == "p":
+            name = op["A"][3]
+            parameter = Value(_tensor_type(op["O"]["TT"]), name)
+            self.values[op["O"]["%"]] = self.draft.parameters.setdefault(name, parameter)
+            return
+        operands: list[Any] = [self.values[operand["%"]] for operand in op.get("I", ())]
+        attrs = {attr["N"]: _attribute(attr["AT"]) for attr in op.get("A", ()) if attr["N"] not in _LABELS}
+        results = op.get("O", [])
+        match op["#"]:
+            case "0.combine":
+                self.values[results[0]["%"]] = operands
+            case "0.split":
+                self.values.update(zip([result["%"] for result in results], operands[0], strict=True))
+            case "0.slice":
+                self.values[results[0]["%"]] = operands[0][attrs["index"]]
+            case "1.data":
+                (value,) = self._define(results)
+                value.name = attrs["name"]
+                self.draft.graph.inputs.append(value)
+            case "1.fetch":
+                if not isinstance(operands[0], Value):
+                    raise UnsupportedError(f"the output {attrs['name']!r} is not a single tensor")
+                self.values[results[0]["%"]] = operands[0]
+                self.draft.add_output(attrs["col"], attrs["name"], operands[0])
+            case _:
+                self._read_operator(op, operands, attrs)
+
+    def _read_operator(self, op: dict[str, Any], operands: list[_Operand], attrs: dict[str, Any]) -> None:
+        dialect, _, name = op["#"].partition(".")
+        # Values are single-assignment, so the in-place forms differ in name only.
+        name = name.removesuffix("_")
+        results = self._define(op.get("O", []))
+        operator = OPERATORS.get(name) if dialect == "1" else None
+        if operator is None:
+            self.draft.refuse(name)
+        elif len(operands) > len(operator.operands):
+            self.draft.refuse(f"{name} with {len(operands)} operands")
+        else:
+            arguments = dict(zip(operator.operands, operands, strict=False)) | attrs
+            self.draft.add(operator, arguments, results, Origin(name, results[0].name if results else ""))
+
+    def _define(self, results: list[dict[str, Any]]) -> list[Value]:
+        """The values for an op's results. A result that is a list gives one for each tensor."""
+        defined = []
+        for result in results:
+            number, type = result["%"], result["TT"]
+            is_list = type["#"] == "0.t_vec"
+            values = [Value(_tensor_type(t), f"%{number}") for t in (type["D"] if is_list else [type])]
+            self.values[number] = values if is_list else values[0]
+            defined += values
+        return defined
+
+
+def _tensor_type(type: dict[str, Any]) -> TensorType:
+    if type["#"] != "0.t_dtensor":
+        # An absent result, or one of an operator that is about to be refused.
+        return TensorType(FLOAT32, ())
+    element, shape = type["D"][:2]
+    return TensorType(_dtype(_ELEMENTS.get(element["#"], element["#"])), tuple(map(int, shape)))
+
+
+def _dtype(name: str) -> DType:
+    if name not in (dtype.name for dtype in DTYPES.values()):
+        raise UnsupportedError(f"the element type {name!r} is not supported")
+    return np.dtype(name)
+
+
+def _attribute(attr: dict[str, Any]) -> Any:
+    if "VD" in attr:
+        return float(attr["VD"])
+    data = attr.get("D")
+    match attr["#"]:
+        case "0.a_array":
+            return [_attribute(item) for item in data or ()]
+        case "1.a_scalar":
+            return attr["D"][1]
+        case "1.a_dtype":
+            return None if attr["D"].startswith("Undefined") else _dtype(attr["D"])
+    return data

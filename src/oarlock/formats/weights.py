@@ -1,0 +1,87 @@
+"""Reads `.pdiparams`: tensor records back to back, in the order of the parameters' sorted names."""
+
+import math
+import struct
+from collections.abc import Mapping
+
+import numpy as np
+from google.protobuf.message import DecodeError
+
+from oarlock.errors import ModelError
+from oarlock.formats.schema import DTYPES, TensorDesc
+from oarlock.ir import Array, TensorType, Value
+from oarlock.ir.types import UNKNOWN, is_float
+
+
+def attach_weights(parameters: Mapping[str, Value], content: bytes, path: str) -> None:
+    """Gives each parameter its data. The file has no names, so every record is checked against the graph."""
+    cursor = _Cursor(content, path)
+    for position, name in enumerate(sorted(parameters)):
+        cursor.place = f"parameter {name!r} ({position + 1} of {len(parameters)})"
+        parameter = parameters[name]
+        parameter.data = _read_record(cursor, parameter.type)
+        parameter.type = TensorType(parameter.data.dtype, parameter.data.shape)
+    if extra := len(content) - cursor.offset:
+        raise ModelError(
+            f"{path} has {extra} bytes left over after the graph's {len(parameters)} parameters; "
+            "it is damaged or belongs to another model"
+        )
+
+
+class _Cursor:
+    def __init__(self, content: bytes, path: str) -> None:
+        self.content = memoryview(content)
+        self.path = path
+        self.offset = 0
+        self.place = ""
+
+    def take(self, count: int) -> memoryview:
+        if (missing := self.offset + count - len(self.content)) > 0:
+            raise ModelError(
+                f"{self.path} ends at least {missing} bytes too soon, in {self.place}; "
+                "it is cut short or belongs to another model"
+            )
+        self.offset += count
+        return self.content[self.offset - count : self.offset]
+
+    def number(self, layout: str) -> int:
+        return int(struct.unpack(layout, self.take(struct.calcsize(layout)))[0])
+
+    def expect_version(self) -> None:
+        if self.number("<I") != 0:
+            raise self.damaged()
+
+    def damaged(self) -> ModelError:
+        return ModelError(f"{self.path} is damaged or is no weights file: {self.place} has no valid header")
+
+
+def _read_record(cursor: _Cursor, declared: TensorType) -> Array:
+    cursor.expect_version()
+    for _ in range(cursor.number("<Q")):
+        cursor.take(cursor.number("<Q"))  # One level of LoD offsets, which weights do not use.
+    cursor.expect_version()
+    try:
+        description = TensorDesc.FromString(bytes(cursor.take(cursor.number("<I"))))
+    except DecodeError:
+        raise cursor.damaged() from None
+    if description.data_type not in DTYPES or min(description.dims, default=0) < 0:
+        raise cursor.damaged()
+    stored = TensorType(DTYPES[description.data_type], tuple(description.dims))
+    if not _fits(stored, declared):
+        raise ModelError(
+            f"{cursor.path} belongs to another model: it holds {stored} for {cursor.place}, "
+            f"which the graph declares as {declared}"
+        )
+    data = cursor.take(math.prod(description.dims) * stored.dtype.itemsize)
+    # Records start at any byte, and NumPy is slow on unaligned data.
+    return np.require(np.frombuffer(data, stored.dtype), requirements="A").reshape(description.dims)
+
+
+def _fits(stored: TensorType, declared: TensorType) -> bool:
+    """Quantised models store int8 for float weights, and add or drop sizes of 1 in their scales."""
+    if stored.dtype != declared.dtype and not (stored.dtype == np.int8 and is_float(declared.dtype)):
+        return False
+    if UNKNOWN in declared.shape:
+        pairs = zip(stored.shape, declared.shape, strict=False)
+        return stored.rank == declared.rank and all(wanted in (UNKNOWN, size) for size, wanted in pairs)
+    return [size for size in stored.shape if size != 1] == [size for size in declared.shape if size != 1]

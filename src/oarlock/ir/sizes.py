@@ -1,0 +1,333 @@
+"""Symbolic sizes: integer polynomials over symbols, floor divisions, minima and maxima.
+
+Every operation returns a canonical form, and a plain `int` where no symbol is left. So `a == b` means
+"proved equal", while `a != b` only means "not proved equal".
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TypeAlias
+
+Bounds: TypeAlias = tuple[float, float]
+
+
+@dataclass(frozen=True)
+class Symbol:
+    """An unknown integer that lies between `low` and `high`, both included."""
+
+    name: str
+    low: float = 0
+    high: float = math.inf
+
+    def __hash__(self) -> int:
+        return hash(self.name)
+
+    @property
+    def text(self) -> str:
+        return self.name
+
+    @property
+    def bounds(self) -> Bounds:
+        return self.low, self.high
+
+    @property
+    def symbols(self) -> frozenset[Symbol]:
+        return frozenset([self])
+
+    @property
+    def size(self) -> Expr:
+        return Expr((((self,), 1),))
+
+
+@dataclass(frozen=True)
+class Call:
+    """A function that polynomials cannot express: `//` by a positive divisor, `min` or `max`."""
+
+    function: str
+    left: Size
+    right: Size
+
+    def __hash__(self) -> int:
+        return hash(self.text)
+
+    @cached_property
+    def text(self) -> str:
+        if self.function == "//":
+            return f"({_as_factor(self.left)}//{_as_factor(self.right)})"
+        return f"{self.function}({self.left}, {self.right})"
+
+    @cached_property
+    def bounds(self) -> Bounds:
+        (left_low, left_high), (right_low, right_high) = bounds(self.left), bounds(self.right)
+        if self.function == "//":
+            divisors = max(right_low, 1), max(right_high, 1)
+            return (
+                min(_bound_quotient(left_low, divisor) for divisor in divisors),
+                max(_bound_quotient(left_high, divisor) for divisor in divisors),
+            )
+        pick = min if self.function == "min" else max
+        return pick(left_low, right_low), pick(left_high, right_high)
+
+    @cached_property
+    def symbols(self) -> frozenset[Symbol]:
+        return symbols_of(self.left) | symbols_of(self.right)
+
+
+Atom: TypeAlias = Symbol | Call
+Monomial: TypeAlias = tuple[Atom, ...]
+
+
+@dataclass(frozen=True, repr=False)
+class Expr:
+    """A sum of products of atoms, each with a non-zero integer coefficient."""
+
+    terms: tuple[tuple[Monomial, int], ...]
+
+    def __hash__(self) -> int:
+        return hash(self.text)
+
+    def __repr__(self) -> str:
+        return self.text
+
+    @cached_property
+    def text(self) -> str:
+        text = ""
+        for monomial, coefficient in self.terms:
+            factors = [atom.text for atom in monomial]
+            if abs(coefficient) != 1 or not factors:
+                factors.insert(0, str(abs(coefficient)))
+            text += (" - " if coefficient < 0 else " + ") + "*".join(factors)
+        return text[3:] if text[1] == "+" else "-" + text[3:]
+
+    @cached_property
+    def symbols(self) -> frozenset[Symbol]:
+        return frozenset().union(*(atom.symbols for atom in self.atoms()))
+
+    def atoms(self) -> Iterator[Atom]:
+        return (atom for monomial, _ in self.terms for atom in monomial)
+
+    def __add__(self, other: Size) -> Size:
+        return self if other == 0 else from_terms((*self.terms, *terms_of(other)))
+
+    def __mul__(self, other: Size) -> Size:
+        if other == 1:
+            return self
+        return from_terms(
+            (tuple(sorted(mine + theirs, key=_atom_order)), a * b)
+            for mine, a in self.terms
+            for theirs, b in terms_of(other)
+        )
+
+    __radd__ = __add__
+    __rmul__ = __mul__
+
+    def __neg__(self) -> Size:
+        return self * -1
+
+    def __sub__(self, other: Size) -> Size:
+        return self + -other
+
+    def __rsub__(self, other: Size) -> Size:
+        return -self + other
+
+    def __floordiv__(self, other: Size) -> Size:
+        return _floor_divide(self, other)
+
+    def __rfloordiv__(self, other: Size) -> Size:
+        return _floor_divide(other, self)
+
+    def __mod__(self, other: Size) -> Size:
+        return self - self // other * other
+
+    def __rmod__(self, other: Size) -> Size:
+        return other - other // self * self
+
+
+Size: TypeAlias = int | Expr
+
+
+def terms_of(size: Size) -> tuple[tuple[Monomial, int], ...]:
+    if isinstance(size, Expr):
+        return size.terms
+    return (((), int(size)),) if size else ()
+
+
+def from_terms(terms: Iterable[tuple[Monomial, int]]) -> Size:
+    totals: dict[Monomial, int] = {}
+    for monomial, coefficient in terms:
+        totals[monomial] = totals.get(monomial, 0) + coefficient
+    kept = [term for term in totals.items() if term[1]]
+    if not any(monomial for monomial, _ in kept):
+        return totals.get((), 0)
+    # Highest degree first: a monomial order, as long division needs.
+    kept.sort(key=lambda term: (-len(term[0]), [atom.text for atom in term[0]]))
+    return Expr(tuple(kept))
+
+
+def symbols_of(size: Size) -> frozenset[Symbol]:
+    return size.symbols if isinstance(size, Expr) else frozenset()
+
+
+def product(sizes: Iterable[Size]) -> Size:
+    result: Size = 1
+    for size in sizes:
+        result = result * size
+    return result
+
+
+def ceil_divide(size: Size, divisor: Size) -> Size:
+    return (size + divisor - 1) // divisor
+
+
+def minimum(a: Size, b: Size) -> Size:
+    if proved_at_least(b, a):
+        return a
+    return b if proved_at_least(a, b) else _call("min", *sorted((a, b), key=str))
+
+
+def maximum(a: Size, b: Size) -> Size:
+    if proved_at_least(a, b):
+        return a
+    return b if proved_at_least(b, a) else _call("max", *sorted((a, b), key=str))
+
+
+def proved_at_least(a: Size, b: Size) -> bool:
+    """Tries intervals first, then again with divisions undone, which relates `x` to `2 * (x // 2)`."""
+    difference = a - b
+    if not isinstance(difference, Expr):
+        return difference >= 0
+    if bounds(difference)[0] >= 0:
+        return True
+    for monomial, factor in terms_of(difference):
+        match monomial:
+            case (Call("//", inner, int(divisor)),):
+                # divisor * (inner // divisor) lies between inner - divisor + 1 and inner.
+                others = difference - from_terms([(monomial, factor)])
+                least = inner - (divisor - 1) if factor > 0 else inner
+                return proved_at_least(others * divisor + least * factor, 1 - divisor)
+    return False
+
+
+def bounds(size: Size) -> Bounds:
+    """An interval that holds every value of `size`. It may be wider than the true range."""
+    total_low: float = 0
+    total_high: float = 0
+    for monomial, coefficient in terms_of(size):
+        low: float = coefficient
+        high: float = coefficient
+        for atom in monomial:
+            corners = [a * b if a and b else 0 for a in (low, high) for b in atom.bounds]
+            low, high = min(corners), max(corners)
+        total_low, total_high = total_low + low, total_high + high
+    return total_low, total_high
+
+
+def substitute(size: Size, values: Mapping[Symbol, Size]) -> Size:
+    """`size` with some of its symbols replaced."""
+    if not isinstance(size, Expr) or size.symbols.isdisjoint(values):
+        return size
+    total: Size = 0
+    for monomial, coefficient in size.terms:
+        total = total + coefficient * product(_substitute_atom(atom, values) for atom in monomial)
+    return total
+
+
+def evaluate(size: Size, values: Mapping[Symbol, int]) -> int:
+    result = substitute(size, values)
+    if isinstance(result, Expr):
+        raise KeyError(f"no value for the symbols of {result}")
+    return result
+
+
+def stride_of(size: Size, symbol: Symbol) -> Size | None:
+    """How much `size` grows when `symbol` grows by one, or None where that depends on `symbol`."""
+    stride = []
+    for monomial, coefficient in terms_of(size):
+        others = tuple(atom for atom in monomial if symbol not in atom.symbols)
+        if len(others) == len(monomial):
+            continue
+        if len(others) != len(monomial) - 1 or symbol not in monomial:
+            return None
+        stride.append((others, coefficient))
+    return from_terms(stride)
+
+
+def _substitute_atom(atom: Atom, values: Mapping[Symbol, Size]) -> Size:
+    if isinstance(atom, Symbol):
+        return values[atom] if atom in values else atom.size
+    left, right = substitute(atom.left, values), substitute(atom.right, values)
+    if atom.function == "//":
+        # A divisor is zero only where a guard fails or the tensor is empty.
+        return left // (right or 1)
+    return minimum(left, right) if atom.function == "min" else maximum(left, right)
+
+
+def _floor_divide(size: Size, divisor: Size) -> Size:
+    if isinstance(divisor, Expr):
+        quotient = _exact_quotient(size, divisor)
+        return _call("//", size, divisor) if quotient is None else quotient
+    if divisor < 0:
+        return -size // -divisor
+    whole = from_terms((monomial, factor // divisor) for monomial, factor in terms_of(size))
+    rest = from_terms((monomial, factor % divisor) for monomial, factor in terms_of(size))
+    return whole + (_divide_remainder(rest, divisor) if isinstance(rest, Expr) else 0)
+
+
+def _divide_remainder(size: Expr, divisor: int) -> Size:
+    """`size // divisor`, where every coefficient is positive and below the divisor."""
+    low, high = bounds(size)
+    if math.isfinite(low) and math.isfinite(high) and low // divisor == high // divisor:
+        return int(low // divisor)
+    common = math.gcd(divisor, *(factor for monomial, factor in size.terms if monomial))
+    if common > 1:
+        return from_terms((monomial, factor // common) for monomial, factor in size.terms) // (
+            divisor // common
+        )
+    for monomial, factor in size.terms:
+        match monomial, factor:
+            case (Call("//", inner, int(inner_divisor)) as atom,), 1:
+                # (a // b + c) // d is (a + b * c) // (b * d), so chains of strides stay flat.
+                others = size - Expr((((atom,), 1),))
+                return (inner + others * inner_divisor) // (inner_divisor * divisor)
+    return _call("//", size, divisor)
+
+
+def _exact_quotient(size: Size, divisor: Expr) -> Size | None:
+    leading, leading_factor = divisor.terms[0]
+    quotient: Size = 0
+    while size != 0:
+        monomial, factor = terms_of(size)[0]
+        remaining = list(monomial)
+        for atom in leading:
+            if atom not in remaining:
+                return None
+            remaining.remove(atom)
+        if factor % leading_factor:
+            return None
+        step = from_terms([(tuple(remaining), factor // leading_factor)])
+        quotient, size = quotient + step, size - step * divisor
+    return quotient
+
+
+def _call(function: str, left: Size, right: Size) -> Expr:
+    return Expr((((Call(function, left, right),), 1),))
+
+
+def _atom_order(atom: Atom) -> str:
+    return atom.text
+
+
+def _as_factor(size: Size) -> str:
+    (monomial, coefficient), *others = terms_of(size) or [((), 0)]
+    single = not others and len(monomial) + (coefficient != 1) <= 1
+    return str(size) if single else f"({size})"
+
+
+def _bound_quotient(bound: float, divisor: float) -> float:
+    if math.isinf(bound):
+        return bound
+    return -(bound < 0) if math.isinf(divisor) else bound // divisor

@@ -1,0 +1,76 @@
+"""Reads the arguments that Paddle takes in many forms: numbers, tensors, or lists that mix them."""
+
+from collections.abc import Collection, Sequence
+from typing import TypeAlias
+
+import numpy as np
+
+from oarlock import primitives as p
+from oarlock.errors import OperandError, UnsupportedError
+from oarlock.ir import DType, Expr, Size, Value
+
+Int: TypeAlias = int | Expr | Value
+Ints: TypeAlias = Int | Sequence[Int]
+Scalar: TypeAlias = float | Value
+
+
+def as_sizes(argument: Ints, name: str) -> list[Size]:
+    """Integers that may depend on the inputs' sizes, but not on their data."""
+    if isinstance(argument, Value):
+        elements = p.known_elements(argument)
+        if elements is None:
+            raise UnsupportedError(f"'{name}' depends on the data of a tensor")
+        return [size if isinstance(size, Expr) else int(size) for size in elements.flat]
+    if isinstance(argument, Sequence):
+        return [size for item in argument for size in as_sizes(item, name)]
+    return [argument]
+
+
+def as_ints(argument: Ints, name: str) -> list[int]:
+    sizes = as_sizes(argument, name)
+    if any(isinstance(size, Expr) for size in sizes):
+        raise UnsupportedError(f"'{name}' must be constant, but is {sizes}")
+    return [size for size in sizes if not isinstance(size, Expr)]
+
+
+def as_int(argument: Int, name: str) -> int:
+    values = as_ints(argument, name)
+    if len(values) != 1:
+        raise OperandError(f"'{name}' must be one integer, not {values}")
+    return values[0]
+
+
+def as_pair(argument: Ints, name: str) -> tuple[int, int]:
+    values = as_ints(argument, name)
+    if len(values) not in (1, 2):
+        raise OperandError(f"'{name}' must be one or two integers, not {values}")
+    return values[0], values[-1]
+
+
+def as_floats(argument: Scalar | Sequence[float], name: str) -> list[float]:
+    if isinstance(argument, Value) and argument.data is None:
+        raise UnsupportedError(f"'{name}' must be constant")
+    numbers = argument.data if isinstance(argument, Value) else argument
+    return [float(number) for number in np.asarray(numbers).flat]
+
+
+def as_scalar(argument: Scalar, dtype: DType) -> Value:
+    """A rank-0 tensor of `dtype`. Its value may be unknown until the run."""
+    return p.converted(p.reshaped(p.as_value(argument, dtype), ()), dtype)
+
+
+def as_axis(argument: Int, rank: int) -> int:
+    """An axis counted from the front. A rank-0 tensor counts as having one."""
+    axis, count = as_int(argument, "axis"), max(rank, 1)
+    if not -count <= axis < count:
+        raise OperandError(f"axis {axis} is out of range for rank {rank}")
+    return axis % count
+
+
+def as_axes(argument: Ints, rank: int) -> list[int]:
+    return [as_axis(axis, rank) for axis in as_ints(argument, "axis")]
+
+
+def require_one_of(value: object, choices: Collection[object], name: str) -> None:
+    if value not in choices:
+        raise UnsupportedError(f"'{name}' is {value!r}, not one of {', '.join(map(repr, choices))}")

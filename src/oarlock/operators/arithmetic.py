@@ -1,0 +1,123 @@
+"""Elementwise arithmetic, comparison and conversion."""
+
+from collections.abc import Callable, Sequence
+from functools import reduce
+
+from oarlock import primitives as p
+from oarlock.errors import OperandError
+from oarlock.ir import DType, Value
+from oarlock.ir.types import BOOL, FLOAT64, is_float
+from oarlock.operators.arguments import Scalar, as_scalar
+from oarlock.operators.operator import operator
+
+
+def place_at_axis(x: Value, y: Value, axis: int) -> tuple[Value, Value]:
+    """Legacy broadcasting: the operand of lower rank starts at `axis`, or ends at the last axis for -1."""
+    if axis == -1 or x.rank == y.rank:
+        return x, y
+    if x.rank < y.rank:
+        return place_at_axis(y, x, axis)[::-1]
+    overhang = y.shape[max(x.rank - axis, 0) :]
+    if not 0 <= axis <= x.rank or any(size != 1 for size in overhang):
+        raise OperandError(f"{y.type} cannot start at axis {axis} of {x.type}")
+    return x, p.reshaped(y, ((1,) * axis + y.shape + (1,) * x.rank)[: x.rank])
+
+
+def _divide(x: Value, y: Value) -> Value:
+    if is_float(x.dtype):
+        return p.divide(x, y)
+    # Paddle's integer kernel rounds towards zero.
+    quotient = p.floor_divide(x, y)
+    inexact = p.bitwise_not(p.equal(p.remainder(x, y), 0))
+    return p.where(p.bitwise_and(p.less(quotient, 0), inexact), p.add(quotient, 1), quotient)
+
+
+def _logical(combine: Callable[[Value, Value], Value]) -> Callable[[Value, Value], Value]:
+    return lambda x, y: combine(p.converted(x, BOOL), p.converted(y, BOOL))
+
+
+BINARY: dict[str, Callable[[Value, Value], Value]] = {
+    "add": p.add,
+    "subtract": p.subtract,
+    "multiply": p.multiply,
+    "divide": _divide,
+    "floor_divide": p.floor_divide,
+    "remainder": p.remainder,
+    "maximum": p.maximum,
+    "minimum": p.minimum,
+    "elementwise_pow": p.power,
+    "equal": p.equal,
+    "not_equal": lambda x, y: p.bitwise_not(p.equal(x, y)),
+    "less_than": p.less,
+    "less_equal": p.less_equal,
+    "greater_than": lambda x, y: p.less(y, x),
+    "greater_equal": lambda x, y: p.less_equal(y, x),
+    "logical_and": _logical(p.bitwise_and),
+    "logical_or": _logical(p.bitwise_or),
+}
+
+UNARY: dict[str, Callable[[Value], Value]] = {
+    "abs": p.absolute,
+    "assign": lambda x: x,
+    "erf": p.erf,
+    "exp": p.exp,
+    "floor": p.floor,
+    "log": p.log,
+    "logical_not": lambda x: p.bitwise_not(p.converted(x, BOOL)),
+    "reciprocal": lambda x: p.divide(1, x),
+    "rsqrt": lambda x: p.divide(1, p.sqrt(x)),
+    "sqrt": p.sqrt,
+    "square": lambda x: p.multiply(x, x),
+    "tanh": p.tanh,
+}
+
+
+def _enter_binary(name: str, combine: Callable[[Value, Value], Value]) -> None:
+    operator(name)(lambda x, y, *, axis=-1: combine(*place_at_axis(x, y, axis)))
+
+
+def _enter_unary(name: str, function: Callable[[Value], Value]) -> None:
+    operator(name)(lambda x: function(x))
+
+
+for _name, _combine in BINARY.items():
+    _enter_binary(_name, _combine)
+for _name, _function in UNARY.items():
+    _enter_unary(_name, _function)
+
+
+@operator()
+def add_n(inputs: Sequence[Value]) -> Value:
+    return reduce(p.add, inputs)
+
+
+@operator()
+def scale(x: Value, scale: Scalar = 1.0, *, bias: float = 0.0, bias_after_scale: bool = True) -> Value:
+    if bias and not bias_after_scale:
+        x = p.add(x, bias)
+    x = p.multiply(x, as_scalar(scale, x.dtype))
+    return p.add(x, bias) if bias and bias_after_scale else x
+
+
+@operator("pow")
+def power(x: Value, *, y: float = 1.0) -> Value:
+    if y in (1, 2, 3):
+        return reduce(p.multiply, [x] * int(y))
+    if is_float(x.dtype):
+        return p.power(x, y)
+    return p.converted(p.power(p.converted(x, FLOAT64), y), x.dtype)
+
+
+@operator()
+def clip(x: Value, min: Scalar, max: Scalar) -> Value:
+    return p.clamp(x, as_scalar(min, x.dtype), as_scalar(max, x.dtype))
+
+
+@operator()
+def cast(x: Value, *, dtype: DType) -> Value:
+    return p.converted(x, dtype)
+
+
+@operator()
+def where(condition: Value, x: Value, y: Value) -> Value:
+    return p.where(condition, x, y)

@@ -1,0 +1,53 @@
+"""Operators that add borders."""
+
+from collections.abc import Sequence
+
+from oarlock import primitives as p
+from oarlock.errors import OperandError
+from oarlock.ir import Condition, Size, Value, require
+from oarlock.ir.sizes import maximum
+from oarlock.operators.arguments import Ints, Scalar, as_floats, as_sizes, require_one_of
+from oarlock.operators.operator import operator
+
+
+@operator()
+def pad(x: Value, pad_value: Scalar = 0.0, *, paddings: Ints) -> Value:
+    """`paddings` is a pair for each axis, from the first. A negative amount crops."""
+    amounts = as_sizes(paddings, "paddings")
+    if len(amounts) != 2 * x.rank:
+        raise OperandError(f"{x.type} needs {2 * x.rank} paddings, not {amounts}")
+    for axis, size in enumerate(x.shape):
+        front, back = (maximum(-amount, 0) for amount in amounts[2 * axis : 2 * axis + 2])
+        x = p.narrow(x, axis, front, size - front - back)
+    added = tuple(maximum(amount, 0) for amount in amounts)
+    return p.pad(x, before=added[::2], after=added[1::2], value=as_floats(pad_value, "pad_value")[0])
+
+
+@operator()
+def pad3d(
+    x: Value, paddings: Ints, *, mode: str = "constant", pad_value: float = 0.0, data_format: str = "NCDHW"
+) -> Value:
+    """`paddings` is a pair for the width, one for the height and one for the depth."""
+    require_one_of(mode, ("constant", "reflect", "replicate", "circular"), "mode")
+    require_one_of(data_format, ("NCDHW", "NDHWC"), "data_format")
+    amounts = as_sizes(paddings, "paddings")
+    if x.rank != 5 or len(amounts) != 6:
+        raise OperandError(f"pad3d takes rank 5 and 6 paddings, not {x.type} and {amounts}")
+    pairs = {data_format.index(name): amounts[2 * i : 2 * i + 2] for i, name in enumerate("WHD")}
+    if mode == "constant":
+        return pad(x, pad_value, paddings=[amount for axis in range(5) for amount in pairs.get(axis, (0, 0))])
+    for axis, pair in pairs.items():
+        if pair != [0, 0]:
+            x = p.gather(x, _border_sources(x.shape[axis], pair, mode), axis=axis, wrap=False)
+    return x
+
+
+def _border_sources(size: Size, amounts: Sequence[Size], mode: str) -> Value:
+    positions = p.subtract(p.iota(length=size + sum(amounts)), amounts[0])
+    if mode == "replicate":
+        return p.clamp(positions, 0, size - 1)
+    if mode == "circular":
+        return p.remainder(positions, size)
+    for amount in amounts:
+        require(Condition(size, ">=", amount + 1), "a reflected border must be narrower than the image")
+    return p.subtract(size - 1, p.absolute(p.subtract(p.absolute(positions), size - 1)))

@@ -1,0 +1,107 @@
+"""Nearest and bilinear resizing of images."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from fractions import Fraction
+
+from oarlock import primitives as p
+from oarlock.errors import OperandError
+from oarlock.ir import Condition, Size, Value, require
+from oarlock.ir.types import FLOAT32, INT64
+from oarlock.operators.arguments import Ints, as_floats, as_sizes, require_one_of
+from oarlock.operators.images import from_channels_last, to_channels_last
+from oarlock.operators.operator import operator
+
+# A scale is read as the nearest fraction with at most this denominator, so that 0.7 times 10 is 7.
+_SCALE_DENOMINATOR = 10_000
+
+
+@dataclass
+class _Axis:
+    position: int
+    old: Size
+    new: Size
+    scale: float | None
+
+    def step(self, align_corners: bool) -> Value:
+        """How far the source position moves for each output, in float32 as Paddle computes it."""
+        if align_corners:
+            return p.divide(p.as_value(self.old - 1, FLOAT32), p.maximum(p.as_value(self.new - 1, FLOAT32), 1))
+        if self.scale:
+            return p.constant(1 / self.scale, FLOAT32)
+        return p.divide(p.as_value(self.old, FLOAT32), self.new)
+
+    def outputs(self) -> Value:
+        return p.converted(p.iota(length=self.new), FLOAT32)
+
+    def take(self, x: Value, indices: Value) -> Value:
+        return p.gather(x, p.minimum(indices, self.old - 1), axis=self.position, wrap=False)
+
+
+@operator("nearest_interp", "bilinear_interp")
+def interpolate(
+    x: Value,
+    out_size: Ints | None = None,
+    size_tensor: Ints | None = None,
+    scale_tensor: Value | None = None,
+    *,
+    interp_method: str,
+    data_format: str = "NCHW",
+    out_d: int = -1,
+    out_h: int = -1,
+    out_w: int = -1,
+    scale: Sequence[float] | float = (),
+    align_corners: bool = True,
+    align_mode: int = 1,
+) -> Value:
+    """`out_d` belongs to the three-dimensional forms, which share these attributes."""
+    require_one_of(interp_method, ("nearest", "bilinear"), "interp_method")
+    x = to_channels_last(x, data_format)
+    scales = [] if size_tensor else as_floats(scale_tensor or scale, "scale")
+    axes = _plan_axes(x, size_tensor or out_size, [s for s in scales if s > 0], (out_h, out_w))
+    if interp_method == "nearest":
+        return from_channels_last(_nearest(x, axes, align_corners), data_format)
+    for axis in reversed(axes):
+        x = _linear(x, axis, align_corners, half_pixel=align_mode == 0 and not align_corners)
+    return from_channels_last(x, data_format)
+
+
+def _plan_axes(x: Value, asked: Ints | None, scales: list[float], fixed: Sequence[Size]) -> list[_Axis]:
+    factors = (scales[0], scales[-1]) if scales else (None, None)
+    if asked:
+        fixed = as_sizes(asked, "size")
+    elif scales:
+        fractions = [Fraction(scales[i]).limit_denominator(_SCALE_DENOMINATOR) for i in (0, -1)]
+        fixed = [old * f.numerator // f.denominator for old, f in zip(x.shape[1:3], fractions, strict=True)]
+    if len(fixed) != 2:
+        raise OperandError(f"the size must be a height and a width, not {list(fixed)}")
+    for size in fixed:
+        require(Condition(size, ">=", 1), "the resized image must not be empty")
+    return [_Axis(i + 1, x.shape[i + 1], fixed[i], factors[i]) for i in range(2)]
+
+
+def _nearest(x: Value, axes: Sequence[_Axis], align_corners: bool) -> Value:
+    repeats = [axis.new // axis.old for axis in axes]
+    # Only for a power of two is Paddle's float32 step exact, and its result a plain repetition.
+    if not align_corners and all(
+        isinstance(times, int) and times.bit_count() == 1 and axis.old * times == axis.new
+        and axis.scale in (None, times)
+        for axis, times in zip(axes, repeats, strict=True)
+    ):
+        return p.repeat_elements(x, (1, *repeats, 1))
+    for axis in axes:
+        source = p.multiply(axis.outputs(), axis.step(align_corners))
+        x = axis.take(x, p.converted(p.add(source, 0.5) if align_corners else source, INT64))
+    return x
+
+
+def _linear(x: Value, axis: _Axis, align_corners: bool, half_pixel: bool) -> Value:
+    if half_pixel:
+        centres = p.multiply(p.add(axis.outputs(), 0.5), axis.step(align_corners))
+        source = p.maximum(p.subtract(centres, 0.5), 0)
+    else:
+        source = p.multiply(axis.outputs(), axis.step(align_corners))
+    below = p.converted(source, INT64)
+    weight = p.along_axis(p.converted(p.subtract(source, p.converted(below, FLOAT32)), x.dtype), axis.position, 4)
+    near, far = axis.take(x, below), axis.take(x, p.add(below, 1))
+    return p.add(p.multiply(near, p.subtract(1, weight)), p.multiply(far, weight))

@@ -1,0 +1,22 @@
+"""Rewrites of a graph of primitives that help every back end."""
+
+from oarlock.ir import Graph
+from oarlock.ir.rewrite import remove_dead_nodes, rewrite
+from oarlock.ir.verifier import verify
+from oarlock.passes import affine, layout, simplify
+from oarlock.passes.folding import FoldingBuilder, fold_constants
+from oarlock.passes.sharing import ShareSubexpressions
+
+# Real models settle in three or four sweeps. Any sweep leaves a correct graph.
+_MOST_SWEEPS = 12
+
+
+def optimize(graph: Graph) -> None:
+    remove_dead_nodes(graph)
+    builder = FoldingBuilder(graph)
+    for _ in range(_MOST_SWEEPS):
+        rules = [fold_constants, *simplify.RULES, *layout.RULES, *affine.RULES, ShareSubexpressions()]
+        changed = rewrite(builder, rules)
+        verify(graph)
+        if not changed:
+            break

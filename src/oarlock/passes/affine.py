@@ -1,0 +1,76 @@
+"""Folds chains of scales and shifts, batch norm among them, into the weights of a neighbouring product.
+
+A product is a convolution, or a matrix product, with constant weights. Left alone: a shift before a padded
+convolution, since the padding must stay zero; constants that vary by position; and non-finite constants.
+"""
+
+import numpy as np
+
+from oarlock import primitives as p
+from oarlock.ir import Graph, Node, Value
+from oarlock.ir.types import is_float
+from oarlock.primitives.windows import reads_padding
+
+
+def fold_into_producer(graph: Graph, node: Node) -> Value | None:
+    """`(product + b) * s` becomes `product' + b * s`, and `(product + b) + c` becomes `product + (b + c)`."""
+    if not (step := _per_channel_step(node.output)) or not graph.has_one_use(step[0]):
+        return None
+    x, amount = step
+    bias = None
+    if x.made_by(p.add) and (inner := _per_channel_step(x)) and graph.has_one_use(inner[0]):
+        x, bias = inner
+    if not (product := _product(x)):
+        return None
+    if node.op is p.add:
+        return p.add(x, p.add(bias, amount)) if bias else None
+    scaled = _with_operands(product, product.inputs[0], p.multiply(product.inputs[1], amount))
+    return p.add(scaled, p.multiply(bias, amount)) if bias else scaled
+
+
+def fold_into_consumer(graph: Graph, node: Node) -> Value | None:
+    """`product(x * s)` becomes `product'(x)`, and `product(x + c)` becomes `product(x) + b`."""
+    if not _product(node.output) or not (step := _per_channel_step(node.inputs[0])):
+        return None
+    x, amount = step
+    weight = node.inputs[1]
+    scaled = p.multiply(weight, _by_weight_row(node, amount))
+    if node.inputs[0].made_by(p.multiply):
+        return _with_operands(node, x, scaled)
+    if node.op is p.conv and reads_padding(x.shape, weight.shape[:2], node.attrs):
+        return None
+    summed = (0, 1, 2) if node.op is p.conv else (weight.rank - 2,)
+    return p.add(_with_operands(node, x, weight), p.reduce(scaled, kind="sum", axes=summed))
+
+
+def _per_channel_step(value: Value) -> tuple[Value, Value] | None:
+    """`x` and `c`, where `value` is `x + c` or `x * c`, and `c` varies along the last axis at most."""
+    if not (node := value.made_by(p.add, p.multiply)) or not is_float(value.dtype):
+        return None
+    x, amount = node.inputs
+    if amount.data is None or x.shape != value.shape or any(size != 1 for size in amount.shape[:-1]):
+        return None
+    return (x, amount) if np.isfinite(amount.data).all() else None
+
+
+def _product(value: Value) -> Node | None:
+    node = value.made_by(p.conv, p.matmul)
+    return node if node and node.inputs[1].data is not None else None
+
+
+def _with_operands(product: Node, x: Value, weight: Value) -> Value:
+    return (p.conv if product.op is p.conv else p.matmul)(x, weight, **product.attrs)
+
+
+def _by_weight_row(product: Node, amount: Value) -> Value:
+    """An amount for each input channel, laid out to multiply the weights that read that channel."""
+    groups = product.attrs.get("groups", 1)
+    if groups == 1 or amount.type.count == 1:
+        return p.swap_axes(amount, -1, -2)
+    depth, channels = product.inputs[1].shape[2:]
+    by_group = p.swap_axes(p.reshaped(amount, (groups, depth)), 0, 1)
+    spread = p.broadcast_to(p.reshaped(by_group, (depth, groups, 1)), (depth, groups, channels // groups))
+    return p.reshaped(spread, (depth, channels))
+
+
+RULES = (fold_into_producer, fold_into_consumer)

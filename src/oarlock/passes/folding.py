@@ -1,0 +1,51 @@
+"""Constant folding and shape folding.
+
+They happen as each node is built, since an operator needs the folded value of a shape to give its own.
+"""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from oarlock import primitives as p
+from oarlock.ir import Builder, Graph, Node, TensorType, Value
+from oarlock.ir.builder import TypedOp
+from oarlock.ir.sizes import symbols_of
+from oarlock.ir.types import INT32, INT64, static_shape
+
+# A folded result may outgrow its operands by this many elements. Past that it is cheaper to compute each run.
+_GROWTH_LIMIT = 1 << 16
+
+
+class FoldingBuilder(Builder):
+    def apply(self, op: TypedOp, inputs: Sequence[Value], attrs: Mapping[str, Any]) -> Value:
+        type = op.infer(*[value.type for value in inputs], **attrs)
+        return _fold(op, inputs, attrs, type) or self.record(op, inputs, attrs, type)
+
+
+def _fold(op: TypedOp, inputs: Sequence[Value], attrs: Mapping[str, Any], type: TensorType) -> Value | None:
+    operands = [elements for value in inputs if (elements := p.known_elements(value)) is not None]
+    if len(operands) < len(inputs) or static_shape(type.shape) is None or _is_symbolic(attrs):
+        return None
+    if int(np.prod(static_shape(type.shape) or ())) > sum(array.size for array in operands) + _GROWTH_LIMIT:
+        return None
+    if all(value.data is not None for value in inputs):
+        return Value.constant(op.compute(*operands, **attrs))
+    if not isinstance(op, p.Primitive) or op.size_kernel is None or type.dtype not in (INT32, INT64):
+        return None
+    try:
+        return p.size_tensor(op.size_kernel(*[array.astype(object) for array in operands], **attrs), type.dtype)
+    except ArithmeticError:
+        return None
+
+
+def _is_symbolic(attrs: Mapping[str, Any]) -> bool:
+    items = (item for value in attrs.values() for item in (value if isinstance(value, tuple) else [value]))
+    return any(map(symbols_of, items))
+
+
+def fold_constants(graph: Graph, node: Node) -> Value | None:
+    """For nodes whose operands became constant after they were built."""
+    assert isinstance(node.op, p.Primitive)
+    return _fold(node.op, node.inputs, node.attrs, node.output.type) if node.inputs else None

@@ -1,0 +1,29 @@
+"""Common subexpression elimination."""
+
+from collections.abc import Hashable
+
+from oarlock.ir import Graph, Node, Value
+
+# Constants up to this many elements are compared by content.
+_SMALL = 16
+
+
+class ShareSubexpressions:
+    """A rule for one sweep: it replaces a node by an earlier one that computes the same."""
+
+    def __init__(self) -> None:
+        self._seen: dict[Hashable, Value] = {}
+
+    def __call__(self, graph: Graph, node: Node) -> Value | None:
+        key = (node.op, *map(_identity, node.inputs), *sorted(node.attrs.items()))
+        earlier = self._seen.get(key)
+        if earlier is not None and earlier.node is not None:
+            return earlier
+        self._seen[key] = node.output
+        return None
+
+
+def _identity(value: Value) -> Hashable:
+    if value.data is not None and value.data.size <= _SMALL:
+        return value.type, value.data.tobytes()
+    return value

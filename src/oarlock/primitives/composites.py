@@ -1,0 +1,64 @@
+"""Short compositions of primitives that operators, passes and back ends all need."""
+
+from collections.abc import Sequence
+
+from oarlock.ir import DType, Size, Value
+from oarlock.ir.sizes import product
+from oarlock.ir.types import replace_size
+from oarlock.primitives.broadcasting import broadcast_to, reshaped
+from oarlock.primitives.elementwise import as_value, cast, divide, maximum, minimum
+from oarlock.primitives.movement import strided_slice, transpose
+from oarlock.primitives.reductions import reduce
+
+CHANNELS_LAST = (0, 2, 3, 1)
+CHANNELS_FIRST = (0, 3, 1, 2)
+
+
+def full(shape: Sequence[Size], value: Value | float | Size, dtype: DType) -> Value:
+    return broadcast_to(converted(as_value(value, dtype), dtype), shape)
+
+
+def converted(x: Value, dtype: DType) -> Value:
+    return x if x.dtype == dtype else cast(x, dtype=dtype)
+
+
+def permuted(x: Value, perm: Sequence[int]) -> Value:
+    return x if list(perm) == list(range(x.rank)) else transpose(x, perm=tuple(perm))
+
+
+def swap_axes(x: Value, first: int, second: int) -> Value:
+    perm = list(range(x.rank))
+    perm[first], perm[second] = perm[second], perm[first]
+    return permuted(x, perm)
+
+
+def along_axis(vector: Value, axis: int, rank: int) -> Value:
+    """`vector` laid along one axis of a tensor of `rank`, ready to broadcast."""
+    return reshaped(vector, replace_size((1,) * rank, axis, vector.type.count))
+
+
+def narrow(x: Value, axis: int, start: Size, count: Size, step: int = 1) -> Value:
+    if (start, count, step) == (0, x.shape[axis], 1):
+        return x
+    return strided_slice(
+        x,
+        starts=replace_size((0,) * x.rank, axis, start),
+        steps=replace_size((1,) * x.rank, axis, step),
+        shape=replace_size(x.shape, axis, count),
+    )
+
+
+def repeat_elements(x: Value, repeats: Sequence[Size]) -> Value:
+    """Each element `repeats[axis]` times in a row, along every axis."""
+    pairs = list(zip(x.shape, repeats, strict=True))
+    spaced = reshaped(x, [size for old, _ in pairs for size in (old, 1)])
+    stretched = broadcast_to(spaced, [size for pair in pairs for size in pair])
+    return reshaped(stretched, [old * times for old, times in pairs])
+
+
+def clamp(x: Value, low: Value | float | Size, high: Value | float | Size) -> Value:
+    return minimum(maximum(x, low), high)
+
+
+def mean(x: Value, axes: Sequence[int]) -> Value:
+    return divide(reduce(x, kind="sum", axes=tuple(axes)), product(x.shape[axis] for axis in axes))

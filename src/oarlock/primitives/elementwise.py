@@ -1,0 +1,124 @@
+"""Primitives that compute each element from the elements at the same position."""
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from oarlock.errors import OperandError
+from oarlock.ir import Array, DType, Expr, Size, TensorType, Value, sizes
+from oarlock.ir.types import BOOL, is_float, is_integer
+from oarlock.primitives.broadcasting import align, aligned_shape
+from oarlock.primitives.primitive import Primitive, common_dtype
+from oarlock.primitives.sources import constant, size_tensor
+
+
+class Elementwise(Primitive):
+    """Calling one broadcasts its operands, and gives numbers the dtype of the last tensor among them."""
+
+    def __call__(self, *inputs: Value | float | Expr, **attrs: Any) -> Value:
+        dtype = next(operand.dtype for operand in reversed(inputs) if isinstance(operand, Value))
+        return super().__call__(*align([as_value(operand, dtype) for operand in inputs]), **attrs)
+
+
+def as_value(operand: Value | float | Expr, dtype: DType) -> Value:
+    if isinstance(operand, Value):
+        return operand
+    return cast(size_tensor(operand), dtype=dtype) if isinstance(operand, Expr) else constant(operand, dtype)
+
+
+_KINDS: dict[str, Callable[[DType], bool]] = {
+    "any": lambda dtype: True,
+    "numeric": lambda dtype: dtype != BOOL,
+    "floating-point": is_float,
+    "integer or boolean": lambda dtype: is_integer(dtype) or dtype == BOOL,
+}
+
+
+def _define(
+    name: str,
+    kernel: Callable[..., Any],
+    takes: str = "any",
+    result: DType | None = None,
+    on_sizes: Callable[[Size, Size], Size] | None = None,
+    decomposition: Callable[..., Value] | None = None,
+) -> Elementwise:
+    def type_rule(*operands: TensorType) -> TensorType:
+        dtype = common_dtype(name, *operands)
+        if not _KINDS[takes](dtype):
+            raise OperandError(f"{name}: operands must be {takes}, not {dtype}")
+        return TensorType(result or dtype, aligned_shape(*[operand.shape for operand in operands]))
+
+    size_kernel = np.frompyfunc(on_sizes, 2, 1) if on_sizes else None
+    return Elementwise(name, type_rule, kernel, decomposition, size_kernel)
+
+
+def _in_float64(function: Callable[[Array], Any]) -> Callable[[Array], Array]:
+    return lambda x: np.asarray(function(x.astype(np.float64))).astype(x.dtype)
+
+
+def _erf(x: Array) -> Array:
+    return np.fromiter(map(math.erf, x.ravel().tolist()), np.float64, x.size).reshape(x.shape)
+
+
+def _divide_sizes(a: Size, b: Size) -> Size:
+    if not sizes.proved_at_least(b, 1):
+        raise ArithmeticError("symbolic division needs a positive divisor")
+    return a // b
+
+
+add = _define("add", np.add, on_sizes=lambda a, b: a + b)
+subtract = _define("subtract", np.subtract, "numeric", on_sizes=lambda a, b: a - b)
+multiply = _define("multiply", np.multiply, on_sizes=lambda a, b: a * b)
+divide = _define("divide", np.divide, "floating-point")
+floor_divide = _define("floor_divide", np.floor_divide, "numeric", on_sizes=_divide_sizes)
+remainder = _define("remainder", np.remainder, "numeric", on_sizes=lambda a, b: a - _divide_sizes(a, b) * b)
+maximum = _define("maximum", np.maximum, on_sizes=sizes.maximum)
+minimum = _define("minimum", np.minimum, on_sizes=sizes.minimum)
+power = _define("power", np.power, "numeric")
+
+negate = _define("negate", np.negative, "numeric")
+absolute = _define("absolute", np.abs, "numeric")
+floor = _define("floor", np.floor, "floating-point")
+sqrt = _define("sqrt", np.sqrt, "floating-point")
+exp = _define("exp", np.exp, "floating-point")
+log = _define("log", np.log, "floating-point")
+tanh = _define("tanh", np.tanh, "floating-point")
+erf = _define("erf", _in_float64(_erf), "floating-point")
+sigmoid = _define(
+    "sigmoid",
+    _in_float64(lambda x: 1 / (1 + np.exp(-x))),
+    "floating-point",
+    decomposition=lambda x: divide(1, add(exp(negate(x)), 1)),
+)
+gelu = _define(
+    "gelu",
+    _in_float64(lambda x: x / 2 * (1 + _erf(x / math.sqrt(2)))),
+    "floating-point",
+    decomposition=lambda x: multiply(multiply(x, 0.5), add(erf(multiply(x, math.sqrt(0.5))), 1)),
+)
+
+equal = _define("equal", np.equal, result=BOOL)
+less = _define("less", np.less, result=BOOL)
+less_equal = _define("less_equal", np.less_equal, result=BOOL)
+bitwise_and = _define("bitwise_and", np.bitwise_and, "integer or boolean")
+bitwise_or = _define("bitwise_or", np.bitwise_or, "integer or boolean")
+bitwise_not = _define("bitwise_not", np.invert, "integer or boolean")
+
+
+def _where_type(condition: TensorType, x: TensorType, y: TensorType) -> TensorType:
+    if condition.dtype != BOOL:
+        raise OperandError(f"where: the condition must be boolean, not {condition.dtype}")
+    return TensorType(common_dtype("where", x, y), aligned_shape(condition.shape, x.shape, y.shape))
+
+
+where = Elementwise("where", _where_type, np.where)
+
+# To an integer it truncates towards zero; to bool it tests for non-zero.
+cast = Elementwise(
+    "cast",
+    lambda x, *, dtype: TensorType(dtype, x.shape),
+    lambda x, *, dtype: x.astype(dtype),
+    size_kernel=lambda x, *, dtype: x,
+)

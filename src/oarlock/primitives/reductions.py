@@ -1,0 +1,67 @@
+"""Primitives that combine elements along axes. Reduced axes stay, with size 1."""
+
+from typing import Any
+
+import numpy as np
+
+from oarlock.errors import OperandError
+from oarlock.ir import Array, Condition, TensorType, Value, require
+from oarlock.ir.types import is_float
+from oarlock.primitives.elementwise import add, divide, exp, multiply, sqrt, subtract
+from oarlock.primitives.primitive import Primitive
+
+COMBINERS = {"sum": np.add, "product": np.multiply, "max": np.maximum, "min": np.minimum}
+
+
+def _reduce_type(x: TensorType, *, kind: str, axes: tuple[int, ...]) -> TensorType:
+    if kind in ("max", "min"):
+        for axis in axes:
+            require(Condition(x.shape[axis], ">=", 1), f"an empty axis has no {kind}")
+    return x.with_shape(1 if axis in axes else size for axis, size in enumerate(x.shape))
+
+
+def _reduce(x: Array, *, kind: str, axes: tuple[int, ...]) -> Any:
+    wide = np.float64 if kind == "sum" and is_float(x.dtype) else x.dtype
+    return COMBINERS[kind].reduce(x, axes, wide, keepdims=True).astype(x.dtype, copy=False)
+
+
+reduce = Primitive("reduce", _reduce_type, _reduce)
+
+
+def _row_type(x: TensorType, **_: Any) -> TensorType:
+    if not is_float(x.dtype) or x.rank == 0:
+        raise OperandError(f"only floating-point rows can be normalised, not {x}")
+    return x
+
+
+def _softmax(x: Array) -> Array:
+    powers = np.exp(x - x.max(-1, keepdims=True, initial=-np.inf))
+    return np.asarray(powers / powers.sum(-1, keepdims=True, dtype=np.float64), x.dtype)
+
+
+def _decompose_softmax(x: Value) -> Value:
+    last = (x.rank - 1,)
+    powers = exp(subtract(x, reduce(x, kind="max", axes=last)))
+    return divide(powers, reduce(powers, kind="sum", axes=last))
+
+
+# Along the last axis.
+softmax = Primitive("softmax", _row_type, _softmax, _decompose_softmax)
+
+
+def _layer_norm(x: Array, *, epsilon: float) -> Array:
+    centred = x - x.sum(-1, np.float64, keepdims=True) / x.shape[-1]
+    variance = np.square(centred).sum(-1, keepdims=True) / x.shape[-1]
+    return np.asarray(centred / np.sqrt(variance + epsilon), x.dtype)
+
+
+def _decompose_layer_norm(x: Value, *, epsilon: float) -> Value:
+    def mean(value: Value) -> Value:
+        return divide(reduce(value, kind="sum", axes=(x.rank - 1,)), x.shape[-1])
+
+    centred = subtract(x, mean(x))
+    return divide(centred, sqrt(add(mean(multiply(centred, centred)), epsilon)))
+
+
+# To mean 0 and variance 1 along the last axis. The scale and the shift are ordinary elementwise nodes.
+layer_norm = Primitive("layer_norm", _row_type, _layer_norm, _decompose_layer_norm)

@@ -1,0 +1,116 @@
+"""Primitives that slide a window over images. Images are [batch, height, width, channels].
+
+A window's attributes are its `strides`, its `dilations`, the `padding` before the first row and column, and
+the output's height and width (`size`). Whatever it covers outside the image counts as absent.
+"""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from oarlock.errors import OperandError
+from oarlock.ir import Array, Condition, Shape, Size, TensorType, require, require_equal
+from oarlock.ir.sizes import proved_at_least
+from oarlock.ir.types import is_float
+from oarlock.primitives.primitive import Primitive, common_dtype
+from oarlock.primitives.reductions import COMBINERS
+
+Pair = tuple[int, int]
+
+
+def _check_window(name: str, x: TensorType, strides: Pair, dilations: Pair, size: tuple[Size, Size]) -> None:
+    if x.rank != 4 or not is_float(x.dtype):
+        raise OperandError(f"{name}: the input must be floating-point images of rank 4, not {x}")
+    if min(*strides, *dilations) < 1:
+        raise OperandError(f"{name}: strides {list(strides)} and dilations {list(dilations)} must be positive")
+    for extent in size:
+        require(Condition(extent, ">=", 0), f"{name}: the window must fit the padded input")
+
+
+def _taps(
+    x: Array, window: Pair, strides: Pair, dilations: Pair, padding: Pair, size: Pair
+) -> Iterator[tuple[Pair, tuple[slice, ...], Array]]:
+    """For each position in the window: the outputs where it is inside the image, and what it sees there."""
+    for tap in np.ndindex(*window):
+        outputs, inputs = [slice(None)], [slice(None)]
+        for axis in range(2):
+            stride, shift = strides[axis], tap[axis] * dilations[axis] - padding[axis]
+            first = max(0, -(shift // stride))
+            count = max(0, min(size[axis], -((shift - x.shape[axis + 1]) // stride)) - first)
+            start = first * stride + shift
+            outputs.append(slice(first, first + count))
+            inputs.append(slice(start, start + count * stride, stride))
+        yield (tap[0], tap[1]), tuple(outputs), x[tuple(inputs)]
+
+
+def _conv_type(
+    x: TensorType,
+    weight: TensorType,
+    *,
+    strides: Pair,
+    dilations: Pair,
+    padding: tuple[Size, Size],
+    size: tuple[Size, Size],
+    groups: int,
+) -> TensorType:
+    _check_window("conv", x, strides, dilations, size)
+    if weight.rank != 4 or groups < 1 or weight.shape[3] % groups != 0:
+        raise OperandError(f"conv: the weight {weight} does not divide into {groups} groups")
+    require_equal(x.shape[3], weight.shape[2] * groups, "conv: the input must have the weight's channels")
+    return TensorType(common_dtype("conv", x, weight), (x.shape[0], *size, weight.shape[3]))
+
+
+def _conv(x: Array, weight: Array, *, groups: int, size: Pair, **geometry: Any) -> Array:
+    rows, columns, depth, channels = weight.shape
+    wide = np.promote_types(x.dtype, np.float32)
+    filters = weight.astype(wide, copy=False).reshape(rows, columns, depth, groups, channels // groups)
+    result = np.zeros((len(x), *size, groups, channels // groups), wide)
+    for tap, outputs, seen in _taps(x.astype(wide, copy=False), (rows, columns), size=size, **geometry):
+        target = result[outputs]
+        if depth == 1:
+            target += seen[..., None] * filters[tap][0]
+        else:
+            grouped = seen.reshape(-1, groups, depth).transpose(1, 0, 2)
+            target += (grouped @ filters[tap].transpose(1, 0, 2)).transpose(1, 0, 2).reshape(target.shape)
+    return result.reshape(len(x), *size, channels).astype(x.dtype, copy=False)
+
+
+# The weight is [rows, columns, input channels of a group, output channels].
+conv = Primitive("conv", _conv_type, _conv)
+
+
+def _pool_type(
+    x: TensorType,
+    *,
+    kind: str,
+    window: Pair,
+    strides: Pair,
+    dilations: Pair,
+    padding: tuple[Size, Size],
+    size: tuple[Size, Size],
+) -> TensorType:
+    _check_window("pool", x, strides, dilations, size)
+    if min(window) < 1:
+        raise OperandError(f"pool: the window {list(window)} must be positive")
+    return x.with_shape((x.shape[0], *size, x.shape[3]))
+
+
+def _pool(x: Array, *, kind: str, size: Pair, **geometry: Any) -> Array:
+    result = np.full((len(x), *size, x.shape[3]), -np.inf if kind == "max" else 0, x.dtype)
+    for _, outputs, seen in _taps(x, size=size, **geometry):
+        COMBINERS[kind](result[outputs], seen, out=result[outputs])
+    return result
+
+
+# `kind` is "sum" or "max".
+pool = Primitive("pool", _pool_type, _pool)
+
+
+def reads_padding(shape: Shape, window: Sequence[Size], attrs: Mapping[str, Any]) -> bool:
+    """False only where the window is proved to stay inside an image of this shape."""
+    for axis in range(2):
+        last = (attrs["size"][axis] - 1) * attrs["strides"][axis] + (window[axis] - 1) * attrs["dilations"][axis]
+        if attrs["padding"][axis] != 0 or not proved_at_least(shape[axis + 1], last + 1):
+            return True
+    return False
