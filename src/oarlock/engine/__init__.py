@@ -1,0 +1,1 @@
+"""The pipeline from a model's files to a running `Engine`."""

@@ -10,7 +10,6 @@ from oarlock.operators.images import channel_axis
 from oarlock.operators.operator import operator
 
 
-
 @operator()
 def relu(x: Value) -> Value:
     return p.maximum(x, 0)
@@ -60,7 +59,9 @@ def gelu(x: Value, *, approximate: bool = False) -> Value:
         return p.gelu(x)
     # (1 + tanh(u)) / 2 is sigmoid(2u).
     factor = 2 * math.sqrt(2 / math.pi)
-    return p.multiply(x, p.sigmoid(p.multiply(x, p.add(p.multiply(p.multiply(x, x), 0.044715 * factor), factor))))
+    return p.multiply(
+        x, p.sigmoid(p.multiply(x, p.add(p.multiply(p.multiply(x, x), 0.044715 * factor), factor)))
+    )
 
 
 @operator()

@@ -26,7 +26,9 @@ class _Axis:
     def step(self, align_corners: bool) -> Value:
         """How far the source position moves for each output, in float32 as Paddle computes it."""
         if align_corners:
-            return p.divide(p.as_value(self.old - 1, FLOAT32), p.maximum(p.as_value(self.new - 1, FLOAT32), 1))
+            return p.divide(
+                p.as_value(self.old - 1, FLOAT32), p.maximum(p.as_value(self.new - 1, FLOAT32), 1)
+            )
         if self.scale:
             return p.constant(1 / self.scale, FLOAT32)
         return p.divide(p.as_value(self.old, FLOAT32), self.new)
@@ -84,7 +86,9 @@ def _nearest(x: Value, axes: Sequence[_Axis], align_corners: bool) -> Value:
     repeats = [axis.new // axis.old for axis in axes]
     # Only for a power of two is Paddle's float32 step exact, and its result a plain repetition.
     if not align_corners and all(
-        isinstance(times, int) and times.bit_count() == 1 and axis.old * times == axis.new
+        isinstance(times, int)
+        and times.bit_count() == 1
+        and axis.old * times == axis.new
         and axis.scale in (None, times)
         for axis, times in zip(axes, repeats, strict=True)
     ):
@@ -102,6 +106,8 @@ def _linear(x: Value, axis: _Axis, align_corners: bool, half_pixel: bool) -> Val
     else:
         source = p.multiply(axis.outputs(), axis.step(align_corners))
     below = p.converted(source, INT64)
-    weight = p.along_axis(p.converted(p.subtract(source, p.converted(below, FLOAT32)), x.dtype), axis.position, 4)
+    weight = p.along_axis(
+        p.converted(p.subtract(source, p.converted(below, FLOAT32)), x.dtype), axis.position, 4
+    )
     near, far = axis.take(x, below), axis.take(x, p.add(below, 1))
     return p.add(p.multiply(near, p.subtract(1, weight)), p.multiply(far, weight))

@@ -16,7 +16,11 @@ from oarlock.ir.types import static_shape
 Item = TypeVar("Item")
 
 # The attributes that hold one item for each axis.
-_PER_AXIS = {p.pad: ("before", "after"), p.strided_slice: ("starts", "steps", "shape"), p.broadcast: ("shape",)}
+_PER_AXIS = {
+    p.pad: ("before", "after"),
+    p.strided_slice: ("starts", "steps", "shape"),
+    p.broadcast: ("shape",),
+}
 
 
 def sink_transpose(graph: Graph, node: Node) -> Value | None:

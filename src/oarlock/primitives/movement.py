@@ -7,7 +7,7 @@ import numpy as np
 
 from oarlock.errors import OperandError, OutOfRangeError
 from oarlock.ir import Array, Condition, Shape, TensorType, require, require_equal
-from oarlock.ir.sizes import product
+from oarlock.ir.sizes import product, proved_at_least
 from oarlock.ir.types import format_shape, is_integer, replace_size
 from oarlock.primitives.primitive import Primitive, common_dtype
 
@@ -86,7 +86,9 @@ def _pad_type(x: TensorType, *, before: Shape, after: Shape, value: float) -> Te
 
 
 def _pad(x: Array, *, before: tuple[int, ...], after: tuple[int, ...], value: float) -> Array:
-    result = np.full([size + a + b for size, a, b in zip(x.shape, before, after, strict=True)], value, x.dtype)
+    result = np.full(
+        [size + a + b for size, a, b in zip(x.shape, before, after, strict=True)], value, x.dtype
+    )
     result[tuple(slice(a, a + size) for size, a in zip(x.shape, before, strict=True))] = x
     return result
 
@@ -113,6 +115,8 @@ concat = _movement("concat", _concat_type, lambda *pieces, axis: np.concatenate(
 def _gather_type(x: TensorType, indices: TensorType, *, axis: int, wrap: bool) -> TensorType:
     if not is_integer(indices.dtype):
         raise OperandError(f"gather: indices must be integers, not {indices.dtype}")
+    if not proved_at_least(x.shape[axis], 1):
+        require(Condition(x.shape[axis] * indices.count, ">=", indices.count), "gather: the axis is empty")
     return x.with_shape(replace_size(x.shape, axis, *indices.shape))
 
 

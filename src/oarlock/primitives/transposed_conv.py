@@ -42,7 +42,9 @@ def conv_transpose(
         groups=groups,
     )
     batch = x.shape[0]
-    interleaved = permuted(reshaped(phases, (batch, high, wide, groups, *strides, width)), (0, 1, 4, 2, 5, 3, 6))
+    interleaved = permuted(
+        reshaped(phases, (batch, high, wide, groups, *strides, width)), (0, 1, 4, 2, 5, 3, 6)
+    )
     image = reshaped(interleaved, (batch, high * strides[0], wide * strides[1], groups * width))
     return narrow(narrow(image, 1, padding[0], size[0]), 2, padding[1], size[1])
 

@@ -23,7 +23,9 @@ def _check_window(name: str, x: TensorType, strides: Pair, dilations: Pair, size
     if x.rank != 4 or not is_float(x.dtype):
         raise OperandError(f"{name}: the input must be floating-point images of rank 4, not {x}")
     if min(*strides, *dilations) < 1:
-        raise OperandError(f"{name}: strides {list(strides)} and dilations {list(dilations)} must be positive")
+        raise OperandError(
+            f"{name}: strides {list(strides)} and dilations {list(dilations)} must be positive"
+        )
     for extent in size:
         require(Condition(extent, ">=", 0), f"{name}: the window must fit the padded input")
 
@@ -107,10 +109,16 @@ def _pool(x: Array, *, kind: str, size: Pair, **geometry: Any) -> Array:
 pool = Primitive("pool", _pool_type, _pool)
 
 
+def last_tap(window: Sequence[Size], attrs: Mapping[str, Any], axis: int) -> Size:
+    """The furthest row or column of the image that a window reaches."""
+    start: Size = (attrs["size"][axis] - 1) * attrs["strides"][axis] - attrs["padding"][axis]
+    reach: Size = (window[axis] - 1) * attrs["dilations"][axis]
+    return start + reach
+
+
 def reads_padding(shape: Shape, window: Sequence[Size], attrs: Mapping[str, Any]) -> bool:
     """False only where the window is proved to stay inside an image of this shape."""
-    for axis in range(2):
-        last = (attrs["size"][axis] - 1) * attrs["strides"][axis] + (window[axis] - 1) * attrs["dilations"][axis]
-        if attrs["padding"][axis] != 0 or not proved_at_least(shape[axis + 1], last + 1):
-            return True
-    return False
+    return not all(
+        attrs["padding"][axis] == 0 and proved_at_least(shape[axis + 1], last_tap(window, attrs, axis) + 1)
+        for axis in range(2)
+    )

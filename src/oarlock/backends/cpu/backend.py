@@ -1,0 +1,76 @@
+"""Which nodes the CPU back end takes, and the path from a segment to machine code."""
+
+from dataclasses import dataclass
+
+from oarlock import primitives as p
+from oarlock.backends.cpu.arena import plan_arena
+from oarlock.backends.cpu.entry import define_entry
+from oarlock.backends.cpu.executable import NativeSegment
+from oarlock.backends.cpu.fusion import Group, fuse
+from oarlock.backends.cpu.kernel import Kernel, Launch
+from oarlock.backends.cpu.kernels import emit_kernel
+from oarlock.backends.cpu.lanewise import lanewise_refusal
+from oarlock.backends.cpu.prepare import prepare
+from oarlock.backends.cpu.storage import Storage
+from oarlock.backends.cpu.workers import define_pool
+from oarlock.backends.interface import Progress, Step
+from oarlock.codegen.linker import link
+from oarlock.codegen.machine_code import compile_object
+from oarlock.codegen.module import Module
+from oarlock.codegen.targets import Target
+from oarlock.codegen.types import SCALARS
+from oarlock.ir import Graph, Node
+from oarlock.ir.types import FLOAT32, static_shape
+
+_FLOAT32_ONLY = (p.conv, p.matmul, p.pool, p.softmax, p.layer_norm)
+_ANY_DTYPE = (*p.VIEWS, p.pad, p.concat, p.gather, p.iota, p.sizes, p.reduce)
+
+
+@dataclass
+class CpuBackend:
+    target: Target
+    name: str = "cpu"
+
+    def refusal(self, node: Node) -> str | None:
+        for value in (*node.inputs, node.output):
+            if value.dtype.name not in SCALARS:
+                return f"there are no {value.dtype} kernels"
+        if node.op in _FLOAT32_ONLY:
+            if node.output.dtype != FLOAT32:
+                return f"{node.op.name} has a kernel for float32 only"
+            if node.op is p.conv and static_shape(node.inputs[1].shape) is None:
+                return "the size of the filter is not constant"
+            return None
+        return None if node.op in _ANY_DTYPE else lanewise_refusal(node)
+
+    def compile(self, segment: Graph, progress: Progress) -> NativeSegment:
+        prepare(segment)
+        groups = fuse(segment)
+        storage = Storage(segment, groups)
+        module = Module(self.target)
+        launches, steps = [], []
+        for number, group in enumerate(groups, 1):
+            progress(f"generating kernel {number} of {len(groups)}")
+            kernel = Kernel(self.target, storage, group)
+            emit_kernel(kernel)
+            launches.append(kernel.finish(module))
+            steps.append(self._describe(group, launches[-1]))
+        define_pool(module)
+        symbols = define_entry(module, segment, launches, plan_arena([launch.buffers for launch in launches]))
+        progress(f"compiling {len(groups)} kernels to {self.target.name}")
+        object_code = compile_object(module)
+        return NativeSegment(
+            object_code,
+            link(object_code),
+            storage.weights.pack(),
+            symbols,
+            [value.type for value in segment.outputs],
+            steps,
+        )
+
+    def _describe(self, group: Group, launch: Launch) -> Step:
+        main = (group.anchor or group.root).origin
+        others = dict.fromkeys(node.origin for node in group.nodes if node.origin != main)
+        fused = tuple(origin.operator for origin in others)
+        result = group.root.output.type
+        return Step(main.operator, main.variable, self.name, "", launch.function, result, fused, launch.flops)

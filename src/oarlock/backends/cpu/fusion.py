@@ -1,0 +1,81 @@
+"""Groups a segment's nodes into kernels.
+
+A kernel writes one value, its root. It computes the elementwise nodes and views that feed the root without
+storing them, and it may hold one anchor: a node with a hand-shaped kernel, whose epilogue the rest becomes.
+"""
+
+from dataclasses import dataclass, field
+
+from oarlock import primitives as p
+from oarlock.backends.cpu.prepare import copy
+from oarlock.backends.cpu.views import viewed
+from oarlock.ir import Graph, Node, Value
+from oarlock.ir.types import FLOAT32
+
+ANCHORS = (p.conv, p.matmul, p.pool, p.reduce, p.softmax, p.layer_norm)
+
+# An epilogue is emitted once for each register of a tile, so its length bounds the size of the code.
+_MOST_NODES = 32
+# How deep a kernel may read through views and fused nodes, each of which may be read at several indices.
+_MOST_INDIRECT_NODES = 12
+
+
+@dataclass(eq=False)
+class Group:
+    root: Node
+    anchor: Node | None = None
+    # All that the kernel computes, apart from views, first node first.
+    nodes: list[Node] = field(default_factory=list)
+    # The nodes that are computed at the root's own index.
+    direct: set[Node] = field(default_factory=set)
+
+
+def fuse(graph: Graph) -> list[Group]:
+    """The kernels, in an order in which they can run. Concats and views need none."""
+    stored = {viewed(value) for node in graph.nodes if node.op in ANCHORS for value in node.inputs}
+    stored |= {viewed(node.inputs[0]) for node in graph.nodes if node.op is p.gather}
+    stored |= {node.output for node in graph.nodes if node.op is copy}
+    groups: list[Group] = []
+    readers: dict[Value, set[Group]] = {}
+    stretched: set[Value] = set()
+    for node in reversed(graph.nodes):
+        if node.op is p.concat:
+            continue
+        result = node.output
+        owners = readers.get(result, set())
+        if node.op not in p.VIEWS:
+            owner = None if result in stored or result in stretched else _absorb(node, owners)
+            if owner is None:
+                owner = Group(node, node if node.op in ANCHORS else None, [node], {node})
+                groups.append(owner)
+            owners = {owner}
+        for operand in node.inputs:
+            readers.setdefault(operand, set()).update(owners)
+            if _stretches(node, operand) or (node.op in p.VIEWS and result in stretched):
+                stretched.add(operand)
+    return groups[::-1]
+
+
+def _stretches(node: Node, operand: Value) -> bool:
+    """Whether the node reads each element many times, so that fusing the operand would repeat its work."""
+    if node.op is not p.broadcast and not isinstance(node.op, p.Elementwise):
+        return False
+    return any(old == 1 != new for old, new in zip(operand.shape, node.output.shape, strict=True))
+
+
+def _absorb(node: Node, readers: set[Group]) -> Group | None:
+    if len(readers) != 1:
+        return None
+    (group,) = readers
+    direct = all(user in group.direct and isinstance(user.op, p.Elementwise) for user in node.output.users)
+    if node.op in ANCHORS:
+        # Softmax keeps its intermediate values in the root's memory.
+        if not direct or group.anchor or (node.op is p.softmax and group.root.output.dtype != FLOAT32):
+            return None
+        group.anchor = node
+    elif len(group.nodes) >= (_MOST_NODES if direct else _MOST_INDIRECT_NODES):
+        return None
+    group.nodes.insert(0, node)
+    if direct:
+        group.direct.add(node)
+    return group

@@ -1,0 +1,123 @@
+"""A convolution or a matrix product, described as one problem: result[batch, row, column] = sum of a * b."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from oarlock import primitives as p
+from oarlock.backends.cpu.kernel import Kernel
+from oarlock.backends.cpu.views import counter, stretched_index
+from oarlock.ir import Array, Node, Shape, Size, Symbol, Value
+from oarlock.ir.shapes import flatten_index, unflatten_index
+from oarlock.ir.sizes import product
+from oarlock.primitives.windows import reads_padding
+
+
+@dataclass
+class Extent:
+    """A loop's counter and how far it runs."""
+
+    symbol: Symbol
+    count: Size
+
+    @staticmethod
+    def over(name: str, count: Size) -> "Extent":
+        return Extent(counter(name, count), count)
+
+    @property
+    def position(self) -> Size:
+        return 0 if self.count == 1 else self.symbol.size
+
+
+@dataclass
+class Product:
+    batch: Extent
+    rows: Extent
+    columns: Extent
+    # The loops of the sum, outermost first.
+    depth: list[Extent]
+    result_index: Shape
+    a: Value
+    a_offset: Size
+    # Positions that must lie between 0 and a limit for `a` to be read. Elsewhere it counts as zero.
+    a_bounds: list[tuple[Size, Size]]
+    b: Value
+    b_index: Shape
+    # If `b` is constant: its matrices as [count, depth, columns], and the one that a batch uses.
+    b_matrices: Array | None
+    b_matrix: Size
+
+
+def describe_product(kernel: Kernel, node: Node, row_by_row: bool) -> Product:
+    """`row_by_row` keeps all but the last axis of rows in the batch, so that addresses need no division."""
+    return (_describe_conv if node.op is p.conv else _describe_matmul)(kernel, node, row_by_row)
+
+
+def _split_rows(leading: Shape, split: int, groups: int = 1) -> tuple[Extent, Extent, Shape]:
+    """The batch, the rows, and the index that they give: the leading axes, then the group."""
+    batch = Extent.over("batch", product(leading[:split]) * groups)
+    rows = Extent.over("row", product(leading[split:]))
+    *outer, group = unflatten_index(batch.position, (*leading[:split], groups))
+    return batch, rows, (*outer, *unflatten_index(rows.position, leading[split:]), group)
+
+
+def _describe_matmul(kernel: Kernel, node: Node, row_by_row: bool) -> Product:
+    a, b = node.inputs
+    *leading, width = node.output.shape
+    batched = [axis + 1 for axis, size in enumerate(b.shape[:-2]) if size != 1]
+    batch, rows, index = _split_rows(
+        tuple(leading), len(leading) - 1 if row_by_row else max(batched, default=0)
+    )
+    *outer, row, _ = index
+    columns, depth = Extent.over("column", width), Extent.over("depth", b.shape[-2])
+    b_index = (*stretched_index(b, (*outer, 0, 0))[:-2], depth.position, columns.position)
+    a_index = (*stretched_index(a, (*outer, 0, 0))[:-2], row, depth.position)
+    matrices = None if b.data is None else b.data.reshape(math.prod(b.data.shape[:-2]), *b.data.shape[-2:])
+    return Product(
+        batch,
+        rows,
+        columns,
+        [depth],
+        (*outer, row, columns.position),
+        a,
+        kernel.offset(a, a_index),
+        [],
+        b,
+        b_index,
+        matrices,
+        flatten_index(b_index[:-2], b.shape[:-2]),
+    )
+
+
+def _describe_conv(kernel: Kernel, node: Node, row_by_row: bool) -> Product:
+    (x, weight), attrs = node.inputs, node.attrs
+    groups = attrs["groups"]
+    batch, rows, (image, *pixel, group) = _split_rows(node.output.shape[:3], 2 if row_by_row else 0, groups)
+    columns = Extent.over("column", weight.shape[3] // groups)
+    *taps, channels = depth = [Extent.over(f"depth{axis}", weight.shape[axis]) for axis in range(3)]
+    seen = [
+        pixel[axis] * attrs["strides"][axis]
+        + taps[axis].position * attrs["dilations"][axis]
+        - attrs["padding"][axis]
+        for axis in range(2)
+    ]
+    channel = group * columns.count + columns.position
+    matrices = None
+    if weight.data is not None:
+        length = math.prod(weight.data.shape[:3])
+        matrices = np.moveaxis(weight.data.reshape(length, groups, weight.data.shape[3] // groups), 1, 0)
+    return Product(
+        batch,
+        rows,
+        columns,
+        depth,
+        (image, *pixel, channel),
+        x,
+        kernel.offset(x, (image, *seen, group * channels.count + channels.position)),
+        list(zip(seen, x.shape[1:3], strict=True)) if reads_padding(x.shape, weight.shape[:2], attrs) else [],
+        weight,
+        (*(extent.position for extent in depth), channel),
+        matrices,
+        group,
+    )

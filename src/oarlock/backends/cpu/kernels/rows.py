@@ -1,0 +1,87 @@
+"""Softmax and layer norm: a few passes over each row, which stays in the cache between them."""
+
+import math
+from collections.abc import Callable, Iterator
+
+from oarlock.backends.cpu.fused import Fused
+from oarlock.backends.cpu.kernel import Bindings, Kernel, Lanes
+from oarlock.backends.cpu.kernels.vectors import vector_width, vectors
+from oarlock.backends.cpu.views import counter
+from oarlock.codegen.registers import Reg, lanewise, larger, select
+from oarlock.codegen.types import F32
+from oarlock.codegen.vector_math import across_lanes, exp
+from oarlock.ir import Node
+from oarlock.ir.shapes import unflatten_index
+from oarlock.ir.sizes import product
+
+
+class _Rows:
+    def __init__(self, kernel: Kernel, node: Node) -> None:
+        self.kernel = kernel
+        (self.x,) = node.inputs
+        *leading, self.length = self.x.shape
+        self.count = product(leading)
+        self.row, self.column = counter("row", self.count), counter("column", self.length)
+        self.index = (*unflatten_index(self.row.size, leading), self.column.size)
+        self.width = vector_width(kernel, self.length)
+        self.fused = Fused(kernel, self.index)
+        kernel.name = f"float32_{node.op.name}"
+        kernel.cycles = self.x.type.count * 16 // kernel.target.lanes
+
+    def __iter__(self) -> Iterator[Bindings]:
+        for (row,) in self.kernel.tasks(self.count):
+            yield {self.row: row}
+
+    def vectors(self, row: Bindings) -> Iterator[Lanes]:
+        return vectors(self.kernel, row, self.column, 0, self.kernel.index(self.length), self.width)
+
+    def load(self, at: Lanes) -> Reg:
+        return self.kernel.load(self.kernel.memory(self.x), self.kernel.offset(self.x, self.index), at)
+
+    def fold(
+        self, row: Bindings, term: Callable[[Lanes], Reg], combine: Callable[[Reg, Reg], Reg], neutral: float
+    ) -> Reg:
+        total = self.kernel.f.variable(self.kernel.f.constant(neutral, F32.vector(self.width)))
+        for at in self.vectors(row):
+            value = term(at)
+            total.value = combine(total.value, value if at.mask is None else select(at.mask, value, neutral))
+        return across_lanes(total.value, combine)
+
+    def sum(self, row: Bindings, term: Callable[[Lanes], Reg]) -> Reg:
+        return self.fold(row, term, Reg.__add__, 0)
+
+
+def emit_softmax(kernel: Kernel, node: Node) -> None:
+    rows = _Rows(kernel, node)
+    result = kernel.group.root.output
+    scratch = kernel.memory(result), kernel.offset(result, rows.index)
+
+    def normalise(row: Bindings) -> None:
+        peak = rows.fold(row, rows.load, larger, -math.inf)
+
+        def keep_power(at: Lanes) -> Reg:
+            power = exp(rows.load(at) - peak)
+            kernel.store(*scratch, at, power)
+            return power
+
+        factor = 1 / rows.sum(row, keep_power)
+        for at in rows.vectors(row):
+            rows.fused.write(at, kernel.load(*scratch, at) * factor)
+
+    for row in rows:
+        normalise(row)
+
+
+def emit_layer_norm(kernel: Kernel, node: Node) -> None:
+    rows = _Rows(kernel, node)
+    share = 1 / kernel.f.constant(kernel.index(rows.length)).to(F32)
+
+    def normalise(row: Bindings) -> None:
+        mean = rows.sum(row, rows.load) * share
+        variance = rows.sum(row, lambda at: (rows.load(at) - mean) * (rows.load(at) - mean)) * share
+        factor = 1 / lanewise("sqrt", variance + node.attrs["epsilon"])
+        for at in rows.vectors(row):
+            rows.fused.write(at, (rows.load(at) - mean) * factor)
+
+    for row in rows:
+        normalise(row)

@@ -1,0 +1,33 @@
+"""Ways to cover a run of elements with vectors, none of which touches memory past the run's end."""
+
+from collections.abc import Iterator
+
+from oarlock.backends.cpu.kernel import Bindings, Kernel, Lanes
+from oarlock.codegen.registers import Index
+from oarlock.ir import Size, Symbol
+
+_NARROWEST = 4
+
+
+def vector_width(kernel: Kernel, extent: Size) -> int:
+    """The target's width, or a narrower one that still holds `extent`."""
+    width = kernel.target.lanes
+    while isinstance(extent, int) and width > _NARROWEST and extent <= width // 2:
+        width //= 2
+    return width
+
+
+def vectors(
+    kernel: Kernel, bindings: Bindings, symbol: Symbol, start: Index, stop: Index, width: int
+) -> Iterator[Lanes]:
+    """A loop over whole vectors, then a masked one for what is left. Each element is visited once."""
+    f = kernel.f
+    rest = (stop - start) % width
+    for position in f.range(start, stop - rest, width):
+        yield Lanes({**bindings, symbol: position}, symbol, width)
+    if isinstance(rest, int):
+        if rest:
+            yield Lanes({**bindings, symbol: stop - rest}, symbol, width, f.first_lanes(rest, width))
+        return
+    with f.when(rest > 0):
+        yield Lanes({**bindings, symbol: stop - rest}, symbol, width, f.first_lanes(rest, width))

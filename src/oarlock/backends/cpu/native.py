@@ -1,0 +1,34 @@
+"""Maps an image of generated code into executable memory."""
+
+import ctypes
+import mmap
+from collections.abc import Callable
+from ctypes import c_int, c_int64, c_size_t, c_void_p
+
+from oarlock.backends.cpu import abi
+from oarlock.codegen.linker import Image
+from oarlock.errors import UnsupportedError
+
+LIBC = ctypes.CDLL(None, use_errno=True)
+
+_SIGNATURES = {
+    abi.RUN: [*[c_void_p] * 4, c_int64, c_void_p, c_int64, c_void_p, c_void_p],
+    abi.GROW_POOL: [c_void_p, c_int64],
+}
+
+
+class NativeCode:
+    """Its functions release the GIL, and may be called for as long as this object lives."""
+
+    def __init__(self, image: Image) -> None:
+        self._memory = mmap.mmap(-1, len(image.code), flags=mmap.MAP_PRIVATE)
+        self._memory.write(image.code)
+        base = ctypes.addressof(ctypes.c_char.from_buffer(self._memory))
+        if LIBC.mprotect(c_void_p(base), c_size_t(len(image.code)), mmap.PROT_READ | mmap.PROT_EXEC):
+            raise UnsupportedError("this system forbids executable memory; use backend='reference'")
+
+        def function(name: str) -> Callable[..., int]:
+            return ctypes.CFUNCTYPE(c_int, *_SIGNATURES[name])(base + image.exports[name])
+
+        self.run = function(abi.RUN)
+        self.grow_pool = function(abi.GROW_POOL)

@@ -1,0 +1,83 @@
+"""Where each stored value lives: in the caller's arrays, among the weights, or in the arena."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from oarlock import primitives as p
+from oarlock.backends.cpu.abi import ALIGNMENT, aligned_bytes
+from oarlock.backends.cpu.fusion import Group
+from oarlock.backends.cpu.views import viewed
+from oarlock.ir import Array, Graph, Shape, Size, Value
+from oarlock.ir.shapes import dense_strides
+
+
+@dataclass(eq=False)
+class Buffer:
+    space: Literal["tensors", "weights", "arena"]
+    # The position among the call's tensors, the offset in the weights, or the bytes needed in the arena.
+    where: Size
+
+
+@dataclass(frozen=True)
+class Placement:
+    """Counts in elements."""
+
+    buffer: Buffer
+    offset: Size
+    strides: Shape
+
+    def address(self, index: Shape) -> Size:
+        return sum(
+            (position * stride for position, stride in zip(index, self.strides, strict=True)), self.offset
+        )
+
+
+class Weights:
+    """The constants of all kernels, in one block."""
+
+    def __init__(self) -> None:
+        self._arrays: list[tuple[int, Array]] = []
+        self._end = 0
+
+    def add(self, array: Array) -> Buffer:
+        start = self._end
+        self._arrays.append((start, array))
+        self._end += array.nbytes + -array.nbytes % ALIGNMENT
+        return Buffer("weights", start)
+
+    def pack(self) -> Array:
+        block = aligned_bytes(self._end)
+        block.fill(0)
+        for start, array in self._arrays:
+            np.copyto(block[start : start + array.nbytes].view(array.dtype).reshape(array.shape), array)
+        return block
+
+
+class Storage:
+    def __init__(self, graph: Graph, groups: Sequence[Group]) -> None:
+        self.weights = Weights()
+        self._placements: dict[Value, Placement] = {}
+        for position, value in enumerate([*graph.inputs, *map(viewed, graph.outputs)]):
+            self._place(value, Buffer("tensors", position))
+        roots = {group.root for group in groups}
+        # Backwards, so that a concat has its place before its pieces ask for theirs.
+        for node in reversed(graph.nodes):
+            if (node in roots or node.op is p.concat) and node.output not in self._placements:
+                self._place(node.output, Buffer("arena", node.output.type.nbytes))
+            if node.op is p.concat:
+                whole, axis = self._placements[node.output], node.attrs["axis"]
+                offset = whole.offset
+                for piece in node.inputs:
+                    self._placements[piece] = Placement(whole.buffer, offset, whole.strides)
+                    offset = offset + piece.shape[axis] * whole.strides[axis]
+
+    def placement(self, value: Value) -> Placement:
+        if value.data is not None and value not in self._placements:
+            self._place(value, self.weights.add(value.data))
+        return self._placements[value]
+
+    def _place(self, value: Value, buffer: Buffer) -> None:
+        self._placements[value] = Placement(buffer, 0, dense_strides(value.shape))

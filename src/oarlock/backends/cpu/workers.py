@@ -1,0 +1,150 @@
+"""Generates the thread pool: the workers' loop, and the launch that shares a kernel's tasks among them.
+
+A launch cuts the tasks into chunks, and deals each thread a run of them by setting the counter in its slot.
+A thread claims a chunk by lowering a counter: its own first, then the others'. So each core tends to get the
+same rows in every layer, and a worker that is asleep or descheduled delays nobody. The job is read only after
+a claim, when it cannot change until that chunk is reported done.
+"""
+
+from oarlock.backends.cpu import abi
+from oarlock.codegen.function import Function
+from oarlock.codegen.memory import Pointer
+from oarlock.codegen.module import Module
+from oarlock.codegen.registers import Index, Operand, Reg, smaller
+from oarlock.codegen.types import I32, I64, POINTER
+
+LAUNCH, _DRAIN, _WORK = "launch", "drain", "work"
+
+# Words of the pool's header. Those that change often have 128 bytes to themselves.
+BUSY, _WORKERS = 16, 17
+_KERNEL, _ARGUMENTS, _TASKS, _THREADS, _CHUNKS = range(32, 37)
+_UNFINISHED = 48
+# Words of a thread's slot.
+_UNCLAIMED, _ASLEEP, _POOL, _NUMBER = range(4)
+_MUTEX, _CONDITION = 16, 32
+
+_CHUNKS_PER_THREAD = 8
+# Sharing a kernel costs about a microsecond, so each thread should get several times that.
+_CYCLES_PER_THREAD = 6000
+_SPINS_PER_YIELD = 256
+# Some hundreds of microseconds: enough to bridge the gaps within a run.
+_SPINS_BEFORE_SLEEP = 8192
+
+
+def define_pool(module: Module) -> None:
+    module.define(_DRAIN, _drain(Function(module.target, [POINTER, I64])))
+    module.define(_WORK, _work(Function(module.target, [POINTER], POINTER)))
+    module.define(LAUNCH, _launch(Function(module.target, [POINTER, I64, POINTER, POINTER, I64, I64])))
+    module.define(abi.GROW_POOL, _grow(Function(module.target, [POINTER, I64], I32)), exported=True)
+
+
+def call_system(f: Function, pool: Pointer, name: str, *arguments: Operand) -> Reg:
+    return f.call_for(I32, pool.viewed_as(POINTER)[abi.SYSTEM_FUNCTIONS.index(name)], *arguments)
+
+
+def _slot(pool: Pointer, number: Index) -> Pointer:
+    return pool + (number + 1) * abi.POOL_SLOT_WORDS
+
+
+def _launch(f: Function) -> Function:
+    """(pool, threads, kernel, its arguments, tasks, estimated cycles): returns when every task is done."""
+    address, offered, kernel, arguments, tasks, cycles = f.parameters
+    pool = Pointer(address, I64)
+    with f.when(tasks <= 0):
+        f.leave()
+    threads = smaller(smaller(offered, tasks), cycles // _CYCLES_PER_THREAD)
+    with f.when(threads <= 1):
+        f.call(kernel, arguments, 0, tasks)
+        f.leave()
+    chunks = smaller(tasks // threads, _CHUNKS_PER_THREAD)
+    job = {_KERNEL: kernel, _ARGUMENTS: arguments, _TASKS: tasks, _THREADS: threads, _CHUNKS: chunks}
+    for word, value in job.items():
+        pool[word] = value
+    (pool + _UNFINISHED).release(chunks * threads)
+    for number in f.range(0, threads):
+        slot = _slot(pool, number)
+        (slot + _UNCLAIMED).release(chunks)
+        with f.when((slot + _ASLEEP).acquire() > 0):
+            call_system(f, pool, "pthread_mutex_lock", (slot + _MUTEX).address)
+            (slot + _ASLEEP).release(0)
+            call_system(f, pool, "pthread_cond_signal", (slot + _CONDITION).address)
+            call_system(f, pool, "pthread_mutex_unlock", (slot + _MUTEX).address)
+    f.call(f.symbol(_DRAIN), address, 0)
+    for spins in f.range(0, 2**62):
+        f.break_if((pool + _UNFINISHED).acquire().equals(0))
+        _spin(f, pool, spins)
+    return f
+
+
+def _drain(f: Function) -> Function:
+    """(pool, thread number): runs chunks until none is left to claim."""
+    pool, own = Pointer(f.parameters[0], I64), f.parameters[1]
+    done, number = f.variable(0), f.variable(own)
+    with f.forever():
+        counter = _slot(pool, number.value) + _UNCLAIMED
+        with f.forever():
+            left = counter.acquire()
+            f.break_if(left <= 0)
+            with f.when(counter.try_swap(left, left - 1)):
+                chunk = (number.value + 1) * pool[_CHUNKS] - left
+                first, last = (
+                    (chunk + end) * pool[_TASKS] // (pool[_CHUNKS] * pool[_THREADS]) for end in (0, 1)
+                )
+                job = pool.viewed_as(POINTER)
+                f.call(job[_KERNEL], job[_ARGUMENTS], first, last)
+                done.value += 1
+        # Without a claim, a worker cannot tell that the job it would read is still the current one.
+        with f.when(done.value.equals(0) & (own > 0)):
+            f.leave()
+        number.value = (number.value + 1) % pool[_THREADS]
+        f.break_if(number.value.equals(own))
+    (pool + _UNFINISHED).atomic_subtract(done.value)
+    return f
+
+
+def _work(f: Function) -> Function:
+    """(slot): the life of a worker."""
+    slot = Pointer(f.parameters[0], I64)
+    pool = Pointer(slot.viewed_as(POINTER)[_POOL], I64)
+    spins = f.variable(0)
+    with f.denormals_flushed(), f.forever():
+        with f.when((slot + _UNCLAIMED).acquire() > 0):
+            f.call(f.symbol(_DRAIN), pool.address, slot[_NUMBER])
+            spins.value = f.constant(0)
+        _spin(f, pool, spins.value)
+        spins.value += 1
+        with f.when(spins.value > _SPINS_BEFORE_SLEEP):
+            call_system(f, pool, "pthread_mutex_lock", (slot + _MUTEX).address)
+            (slot + _ASLEEP).release(1)
+            with f.forever():
+                call_system(
+                    f, pool, "pthread_cond_wait", (slot + _CONDITION).address, (slot + _MUTEX).address
+                )
+                f.break_if((slot + _ASLEEP).acquire().equals(0))
+            call_system(f, pool, "pthread_mutex_unlock", (slot + _MUTEX).address)
+            spins.value = f.constant(0)
+    return f
+
+
+def _spin(f: Function, pool: Pointer, spins: Reg) -> None:
+    f.pause()
+    # With more threads than cores, the one that is being waited for may need this core.
+    with f.when((spins % _SPINS_PER_YIELD).equals(_SPINS_PER_YIELD - 1)):
+        call_system(f, pool, "sched_yield")
+
+
+def _grow(f: Function) -> Function:
+    """(pool, threads): starts workers until there are `threads - 1`. Returns pthread_create's error, or 0."""
+    pool, null, handle = Pointer(f.parameters[0], I64), f.constant(0, POINTER), f.allocate(I64)
+    for number in f.range(pool[_WORKERS] + 1, f.parameters[1]):
+        slot = _slot(pool, number)
+        slot[_POOL], slot[_NUMBER] = pool.address, number
+        call_system(f, pool, "pthread_mutex_init", (slot + _MUTEX).address, null)
+        call_system(f, pool, "pthread_cond_init", (slot + _CONDITION).address, null)
+        error = call_system(f, pool, "pthread_create", handle.address, null, f.symbol(_WORK), slot.address)
+        with f.when(~error.equals(0)):
+            f.leave(error)
+        call_system(f, pool, "pthread_detach", handle[0])
+        pool[_WORKERS] = number
+    f.leave(0)
+    return f

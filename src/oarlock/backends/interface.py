@@ -1,0 +1,56 @@
+"""What the engine asks of a back end."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+from oarlock.ir import Array, Graph, Node, Size, Symbol, TensorType
+
+# Told what a long compilation is doing now.
+Progress = Callable[[str], None]
+
+
+@dataclass(frozen=True)
+class Step:
+    """One kernel of a run."""
+
+    # Paddle's name for the operator that does the main work, and the variable that it wrote.
+    op: str
+    variable: str
+    backend: str
+    # Why the step is not on the back end that was asked for. Empty if it is.
+    reason: str
+    kernel: str
+    result: TensorType
+    # The other operators whose work the kernel absorbed.
+    fused: tuple[str, ...] = ()
+    flops: Size = 0
+
+
+@dataclass(frozen=True)
+class Call:
+    """What holds for every segment during one run."""
+
+    sizes: Mapping[Symbol, int]
+    threads: int
+    # If given, each segment appends the seconds that each of its steps took.
+    seconds: list[float] | None = None
+
+
+class Executable(Protocol):
+    """A compiled segment. It pickles, for the cache, and any number of threads may run it at once."""
+
+    steps: list[Step]
+
+    def run(self, inputs: Sequence[Array], call: Call) -> list[Array]:
+        """The inputs have the segment's types. The caller owns the results."""
+
+
+class Backend(Protocol):
+    name: str
+
+    def refusal(self, node: Node) -> str | None:
+        """Why the back end cannot take the node, or None if it can."""
+
+    def compile(self, segment: Graph, progress: Progress) -> Executable:
+        """The back end may change the segment."""

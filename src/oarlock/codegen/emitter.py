@@ -1,0 +1,60 @@
+"""Collects the body of one LLVM function as text."""
+
+from collections import ChainMap
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+
+class Emitter:
+    def __init__(self) -> None:
+        self.declarations: dict[str, None] = {}
+        self._prologue: list[str] = []
+        self._body: list[str] = []
+        self._lines = self._body
+        self._count = 0
+        # The pure instructions whose results can be reused here: those of this scope and the enclosing ones.
+        self._prologue_results: ChainMap[str, str] = ChainMap()
+        self._reusable = self._prologue_results.new_child()
+
+    def text(self) -> str:
+        return "\n".join(["prologue:", *self._prologue, "br label %body", "body:", *self._body])
+
+    def declare(self, signature: str) -> None:
+        self.declarations[f"declare {signature}"] = None
+
+    def fresh(self, prefix: str) -> str:
+        self._count += 1
+        return f"{prefix}{self._count}"
+
+    def statement(self, line: str) -> None:
+        self._lines.append(line)
+
+    def impure(self, instruction: str) -> str:
+        name = self.fresh("%v")
+        self._lines.append(f"{name} = {instruction}")
+        return name
+
+    def pure(self, instruction: str) -> str:
+        for scope in self._reusable.maps:
+            if instruction in scope:
+                return scope[instruction]
+        name = self._reusable[instruction] = self.impure(instruction)
+        return name
+
+    def start_block(self, label: str) -> None:
+        self._lines.append(f"{label}:")
+
+    @contextmanager
+    def scope(self) -> Iterator[None]:
+        """Code that may not run: its results are forgotten at the end."""
+        self._reusable = self._reusable.new_child()
+        yield
+        self._reusable = self._reusable.parents
+
+    @contextmanager
+    def in_prologue(self) -> Iterator[None]:
+        """Emits straight-line code at the function's start, where all the rest can use it."""
+        saved = self._lines, self._reusable
+        self._lines, self._reusable = self._prologue, self._prologue_results
+        yield
+        self._lines, self._reusable = saved

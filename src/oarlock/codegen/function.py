@@ -1,0 +1,177 @@
+"""A generated function: its parameters, variables, loops, branches and calls.
+
+A loop is a Python `for` whose body runs once, while compiling, and emits the code of every iteration.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+
+from oarlock.codegen.emitter import Emitter
+from oarlock.codegen.memory import Pointer
+from oarlock.codegen.registers import Index, Operand, Reg
+from oarlock.codegen.targets import Target
+from oarlock.codegen.types import BIT, I32, I64, POINTER, Type
+
+# The bits of the x86 control register that flush denormal results and operands to zero.
+_FLUSH_DENORMALS = 0x8040
+
+
+class Variable:
+    """A register that can be assigned in loops and branches."""
+
+    def __init__(self, function: Function, initial: Reg) -> None:
+        self._type = initial.type
+        self._slot = function.allocate(initial.type).address
+        self.value = initial
+
+    @property
+    def value(self) -> Reg:
+        emitter = self._slot.emitter
+        return Reg(emitter, self._type, emitter.impure(f"load {self._type}, {self._slot}"))
+
+    @value.setter
+    def value(self, new: Reg) -> None:
+        self._slot.emitter.statement(f"store {new}, {self._slot}")
+
+
+class Function:
+    def __init__(self, target: Target, parameters: Sequence[Type], result: Type | None = None) -> None:
+        self.target = target
+        self.result = result
+        self.emitter = Emitter()
+        self.parameters = [Reg(self.emitter, type, f"%p{i}") for i, type in enumerate(parameters)]
+        self._exits: list[str] = []
+
+    def constant(self, number: Operand, type: Type = I64) -> Reg:
+        return number if isinstance(number, Reg) else Reg(self.emitter, type, type.literal(number))
+
+    def lane_numbers(self, lanes: int) -> Reg:
+        return Reg(self.emitter, I64.vector(lanes), f"<{', '.join(f'i64 {lane}' for lane in range(lanes))}>")
+
+    def first_lanes(self, count: Index, lanes: int) -> Reg | None:
+        """A mask that turns on the first `count` lanes, or None if that is known to be all of them."""
+        if isinstance(count, Reg):
+            return self.lane_numbers(lanes).to(I32) < count.to(I32)
+        if count >= lanes:
+            return None
+        return Reg(
+            self.emitter, BIT.vector(lanes), f"<{', '.join(f'i1 {int(i < count)}' for i in range(lanes))}>"
+        )
+
+    def variable(self, initial: Operand) -> Variable:
+        return Variable(self, self.constant(initial))
+
+    def allocate(self, element: Type, count: int = 1) -> Pointer:
+        """Space on the stack, which lasts until the function returns."""
+        with self.emitter.in_prologue():
+            return Pointer(
+                Reg(self.emitter, POINTER, self.emitter.impure(f"alloca {element}, i32 {count}")), element
+            )
+
+    def range(self, start: Index, stop: Index, step: Index = 1) -> Iterator[Reg]:
+        """Counts upwards. A loop that is known to run once, or never, leaves no branch behind."""
+        known = isinstance(start, int) and isinstance(stop, int)
+        if (
+            isinstance(start, int)
+            and isinstance(stop, int)
+            and isinstance(step, int)
+            and stop <= start + step
+        ):
+            yield from [self.constant(start)] if start < stop else []
+            return
+        counter = self.variable(start)
+        head, end = self.emitter.fresh("loop"), self.emitter.fresh("end")
+        self._branch(self.constant(1, BIT) if known else counter.value < stop, head, end)
+        self.emitter.start_block(head)
+        with self._breakable(end):
+            index = counter.value
+            yield index
+            counter.value = index + step
+            self._branch(index + step < stop, head, end)
+        self.emitter.start_block(end)
+
+    @contextmanager
+    def forever(self) -> Iterator[None]:
+        head, end = self.emitter.fresh("loop"), self.emitter.fresh("end")
+        self.emitter.statement(f"br label %{head}")
+        self.emitter.start_block(head)
+        with self._breakable(end):
+            yield
+        self.emitter.statement(f"br label %{head}")
+        self.emitter.start_block(end)
+
+    def break_if(self, condition: Reg) -> None:
+        rest = self.emitter.fresh("rest")
+        self._branch(condition, self._exits[-1], rest)
+        self.emitter.start_block(rest)
+
+    @contextmanager
+    def when(self, condition: Reg) -> Iterator[None]:
+        then, end = self.emitter.fresh("then"), self.emitter.fresh("end")
+        self._branch(condition, then, end)
+        self.emitter.start_block(then)
+        with self.emitter.scope():
+            yield
+        self.emitter.statement(f"br label %{end}")
+        self.emitter.start_block(end)
+
+    def either(self, condition: Reg) -> Iterator[bool]:
+        """Yields True to emit the code for when `condition` holds, then False for when it does not."""
+        then, otherwise, end = map(self.emitter.fresh, ("then", "else", "end"))
+        self._branch(condition, then, otherwise)
+        for label in (then, otherwise):
+            self.emitter.start_block(label)
+            with self.emitter.scope():
+                yield label == then
+            self.emitter.statement(f"br label %{end}")
+        self.emitter.start_block(end)
+
+    def leave(self, value: Operand | None = None) -> None:
+        """Returns. A function with a result must do so on every path."""
+        returned = "void" if self.result is None or value is None else self.constant(value, self.result)
+        self.emitter.statement(f"ret {returned}")
+        self.emitter.start_block(self.emitter.fresh("dead"))
+
+    def symbol(self, name: str) -> Reg:
+        """The address of a function of the same module."""
+        return Reg(self.emitter, POINTER, f"@{name}")
+
+    def call(self, callee: Reg, *arguments: Operand) -> None:
+        self.emitter.statement(f"call void {callee.name}({self._arguments(arguments)})")
+
+    def call_for(self, result: Type, callee: Reg, *arguments: Operand) -> Reg:
+        name = self.emitter.impure(f"call {result} {callee.name}({self._arguments(arguments)})")
+        return Reg(self.emitter, result, name)
+
+    def pause(self) -> None:
+        """Tells the core that this is a spin loop."""
+        self._call_intrinsic("x86.sse2.pause")
+
+    @contextmanager
+    def denormals_flushed(self) -> Iterator[None]:
+        """Denormal numbers cost about a hundred cycles each. The thread's own setting comes back at the end."""
+        saved, changed = self.allocate(I32), self.allocate(I32)
+        self._call_intrinsic("x86.sse.stmxcsr", saved.address)
+        changed[0] = saved[0] | _FLUSH_DENORMALS
+        self._call_intrinsic("x86.sse.ldmxcsr", changed.address)
+        yield
+        self._call_intrinsic("x86.sse.ldmxcsr", saved.address)
+
+    def _call_intrinsic(self, name: str, *arguments: Reg) -> None:
+        self.emitter.declare(f"void @llvm.{name}({', '.join(argument.type.text for argument in arguments)})")
+        self.call(self.symbol(f"llvm.{name}"), *arguments)
+
+    def _arguments(self, arguments: Sequence[Operand]) -> str:
+        return ", ".join(str(self.constant(argument)) for argument in arguments)
+
+    def _branch(self, condition: Reg, if_true: str, if_false: str) -> None:
+        self.emitter.statement(f"br {condition}, label %{if_true}, label %{if_false}")
+
+    @contextmanager
+    def _breakable(self, end: str) -> Iterator[None]:
+        self._exits.append(end)
+        with self.emitter.scope():
+            yield
+        self._exits.pop()

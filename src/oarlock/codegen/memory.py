@@ -1,0 +1,111 @@
+"""Typed pointers: loads, stores and atomic operations."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from oarlock.codegen.registers import Index, Operand, Reg
+from oarlock.codegen.types import BIT, BYTE, POINTER, Type
+
+
+@dataclass(frozen=True, eq=False)
+class Pointer:
+    """Adding to it counts in elements. With a vector of indices it becomes one address for each lane.
+
+    Lanes that a mask turns off touch no memory, and load as zero.
+    """
+
+    address: Reg
+    element: Type
+    # Memory that does not change while the function runs, so that a load can be reused or repeated.
+    read_only: bool = False
+
+    def __add__(self, index: Index) -> Pointer:
+        if isinstance(index, int):
+            return self._step(f"i64 {index}", 0) if index else self
+        return self._step(f"{index.type} {index.name}", index.type.lanes) + index.offset
+
+    def __getitem__(self, index: Index) -> Reg:
+        return (self + index).load()
+
+    def __setitem__(self, index: Index, value: Operand) -> None:
+        (self + index).store(self._register(value))
+
+    def viewed_as(self, element: Type) -> Pointer:
+        return Pointer(self.address, element, self.read_only)
+
+    def load(self, lanes: int = 0, mask: Reg | None = None) -> Reg:
+        emitter, type = self.address.emitter, self._stored.vector(lanes)
+        if mask is None and not self.address.type.lanes:
+            instruction = f"load {type}, {self.address}, align {self._bytes}"
+            instruction += ", !invariant.load !{}" * self.read_only
+        else:
+            name = "gather" if self.address.type.lanes else "load"
+            callee = f"{type} @llvm.masked.{name}.{type.suffix}.{self.address.type.suffix}"
+            emitter.declare(f"{callee}({self.address.type}, {BIT.vector(lanes)}, {type})")
+            instruction = f"call {callee}({self._aligned}, {self._mask(mask, lanes)}, {type} zeroinitializer)"
+        name = emitter.pure(instruction) if self.read_only else emitter.impure(instruction)
+        loaded = Reg(emitter, type, name)
+        return loaded.to(BIT) if self.element is BIT else loaded
+
+    def store(self, value: Reg, mask: Reg | None = None) -> None:
+        emitter = self.address.emitter
+        value = value.to(BYTE) if self.element is BIT else value
+        if mask is None and not self.address.type.lanes:
+            emitter.statement(f"store {value}, {self.address}, align {self._bytes}")
+            return
+        type = value.type
+        name = "scatter" if self.address.type.lanes else "store"
+        callee = f"void @llvm.masked.{name}.{type.suffix}.{self.address.type.suffix}"
+        emitter.declare(f"{callee}({type}, {self.address.type}, {BIT.vector(type.lanes)})")
+        emitter.statement(f"call {callee}({value}, {self._aligned}, {self._mask(mask, type.lanes)})")
+
+    def prefetch(self) -> None:
+        """Asks for the line to be brought into the second-level cache. Any address is harmless."""
+        self.address.emitter.declare("void @llvm.prefetch.p0(ptr, i32, i32, i32)")
+        self.address.emitter.statement(f"call void @llvm.prefetch.p0({self.address}, i32 0, i32 2, i32 1)")
+
+    def acquire(self) -> Reg:
+        return self._atomic(f"load atomic {self.element}, {self.address} acquire, align {self._bytes}")
+
+    def release(self, value: Operand) -> None:
+        instruction = f"store atomic {self._register(value)}, {self.address} release, align {self._bytes}"
+        self.address.emitter.statement(instruction)
+
+    def atomic_subtract(self, amount: Reg) -> None:
+        self._atomic(f"atomicrmw sub {self.address}, {amount} acq_rel")
+
+    def try_swap(self, expected: Operand, value: Operand) -> Reg:
+        """Stores `value` if the word still holds `expected`, and says whether it did."""
+        operands = f"{self._register(expected)}, {self._register(value)}"
+        outcome = self._atomic(f"cmpxchg {self.address}, {operands} acq_rel acquire")
+        return outcome.derive(f"extractvalue {{{self.element}, i1}} {outcome.name}, 1", BIT)
+
+    @property
+    def _stored(self) -> Type:
+        return BYTE if self.element is BIT else self.element
+
+    @property
+    def _bytes(self) -> int:
+        return self._stored.bits // 8
+
+    @property
+    def _aligned(self) -> str:
+        return f"{self.address.type} align {self._bytes} {self.address.name}"
+
+    def _step(self, index: str, lanes: int) -> Pointer:
+        type = POINTER.vector(lanes or self.address.type.lanes)
+        moved = self.address.derive(f"getelementptr {self._stored}, {self.address}, {index}", type)
+        return Pointer(moved, self.element, self.read_only)
+
+    def _register(self, value: Operand) -> Reg:
+        if isinstance(value, Reg):
+            return value
+        return Reg(self.address.emitter, self.element, self.element.literal(value))
+
+    def _atomic(self, instruction: str) -> Reg:
+        return Reg(self.address.emitter, self.element, self.address.emitter.impure(instruction))
+
+    @staticmethod
+    def _mask(mask: Reg | None, lanes: int) -> str:
+        return f"{BIT.vector(lanes)} splat (i1 1)" if mask is None else str(mask)

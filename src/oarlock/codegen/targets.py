@@ -1,0 +1,52 @@
+"""The instruction sets that code can be generated for."""
+
+from dataclasses import dataclass
+
+from numpy._core._multiarray_umath import __cpu_features__  # type: ignore[attr-defined,unused-ignore]
+
+from oarlock.errors import UnsupportedError
+
+
+@dataclass(frozen=True)
+class Target:
+    name: str
+    # Float32 lanes of one vector register, and how many such registers there are.
+    lanes: int
+    registers: int
+    has_fma: bool
+    llvm_cpu: str
+    # What the host needs, under NumPy's names. Asking LLVM would cost a warm start 50 MB.
+    host_features: tuple[str, ...]
+
+
+_AVX2 = ("AVX2", "FMA3", "F16C")
+_AVX512 = (*_AVX2, "AVX512F", "AVX512VL", "AVX512BW", "AVX512DQ", "AVX512CD")
+
+# The fastest comes first.
+TARGETS = {
+    target.name: target
+    for target in (
+        Target("avx512", 16, 32, True, "x86-64-v4", _AVX512),
+        Target("avx2", 8, 16, True, "x86-64-v3", _AVX2),
+        Target("sse2", 4, 16, False, "x86-64", ("SSE2",)),
+    )
+}
+
+
+def host_targets() -> list[Target]:
+    return [target for target in TARGETS.values() if all(map(__cpu_features__.get, target.host_features))]
+
+
+def select_target(name: str | None) -> Target:
+    """The target of that name, in which case and hyphens do not count, or else the host's best."""
+    available = host_targets()
+    if name is None:
+        if not available:
+            raise UnsupportedError("code is generated for x86-64 only; use backend='reference' on this CPU")
+        return available[0]
+    target = TARGETS.get(str(name).lower().replace("-", ""))
+    if target is None:
+        raise UnsupportedError(f"target {name!r} is not one of {', '.join(TARGETS)}")
+    if target not in available:
+        raise UnsupportedError(f"this CPU cannot run code for the target {target.name}")
+    return target

@@ -1,0 +1,125 @@
+"""Mathematical functions as branch-free vector code, so that generated code needs no C library.
+
+The approximations are for float32. Their coefficients are minimax fits of the relative error, which stays
+within a few units in the last place. Every function passes NaN on.
+"""
+
+import math
+from collections.abc import Callable, Sequence
+
+from oarlock.codegen.registers import Index, Reg, fma, lanewise, larger, select, smaller
+from oarlock.codegen.types import F32, F64, I32, I64
+
+# Adding this to a small float32 rounds it to an integer, which the low bits then hold.
+_ROUNDER = 1.5 * 2**23
+# The high part has few bits, so its product with an exponent is exact.
+_LN2_HIGH = 355 / 512
+_LN2_LOW = math.log(2) - _LN2_HIGH
+
+_EXP = (1, 0.999999689, 0.499991156, 0.16667675, 0.0419025073, 0.00828946809)
+_ERF_TOP = (1.12837915, 0.190407295, 0.0527488375, 0.00376565396, 0.000284883813, 2.05008413e-06)
+_ERF_BOTTOM = (1, 0.502076812, 0.114109459, 0.0149692902, 0.00116254497, 3.80917395e-05)
+_TANH_TOP = (1, 0.133797177, 0.00349403427, 2.05834771e-05, 1.33190669e-08)
+_TANH_BOTTOM = (1, 0.467130329, 0.0258710721, 0.000328309239, 7.76201723e-07)
+
+
+def exp(x: Reg) -> Reg:
+    x = _clamp(x, -87.5, 89)
+    shifted = fma(x, 1 / math.log(2), _ROUNDER + 126)
+    exponent = shifted - (_ROUNDER + 126)
+    rest = fma(exponent, -_LN2_LOW, fma(exponent, -_LN2_HIGH, x))
+    # Half the power of two and twice the polynomial: 2**128 has no float32, and the least exponent gives 0.
+    half_power = (shifted.bits_as(I32) << 23).bits_as(F32)
+    return _polynomial(rest, [2 * coefficient for coefficient in _EXP]) * half_power
+
+
+def log(x: Reg) -> Reg:
+    # x is 2**exponent * fraction, with the fraction between sqrt(1/2) and sqrt(2).
+    bits = x.bits_as(I32)
+    exponent = (bits - 0x3F3504F3) >> 23
+    fraction = (bits - (exponent << 23)).bits_as(F32)
+    ratio = (fraction - 1) / (fraction + 1)
+    series = ratio * _polynomial(ratio * ratio, [2 / n for n in (1, 3, 5, 7, 9)])
+    result = fma(exponent.to(F32), math.log(2), series)
+    special = select(x.equals(0), -math.inf, select(x < 0, math.nan, x))
+    return select((x > 0) & (x < math.inf), result, special)
+
+
+def sigmoid(x: Reg) -> Reg:
+    return 1 / (exp(-x) + 1)
+
+
+def tanh(x: Reg) -> Reg:
+    return _saturating_ratio(x, 9.02, _TANH_TOP, _TANH_BOTTOM)
+
+
+def erf(x: Reg) -> Reg:
+    return _saturating_ratio(x, 3.92, _ERF_TOP, _ERF_BOTTOM)
+
+
+def floor(x: Reg) -> Reg:
+    """Through integers, since SSE2 has no instruction for it."""
+    truncated = x.to(I32).to(F32)
+    return select(absolute(x) < 2**23, select(truncated > x, truncated - 1, truncated), x)
+
+
+def absolute(x: Reg) -> Reg:
+    return lanewise("fabs", x) if x.type.is_float else select(x < 0, -x, x)
+
+
+def maximum(a: Reg, b: Reg) -> Reg:
+    return select(a.equals(a), larger(a, b), a) if a.type.is_float else larger(a, b)
+
+
+def minimum(a: Reg, b: Reg) -> Reg:
+    return select(a.equals(a), smaller(a, b), a) if a.type.is_float else smaller(a, b)
+
+
+def floor_divide(a: Reg, b: Reg) -> Reg:
+    """For integers of any sign. Dividing by zero gives 0, as in NumPy, and does not trap."""
+    x, y = a.to(I64), b.to(I64)
+    quotient = absolute(x) // select(y.equals(0), 1, absolute(y))
+    inexact = ~(quotient * absolute(y)).equals(absolute(x))
+    floored = select((x ^ y) < 0, -quotient - inexact.to(I64), quotient)
+    return select(y.equals(0), 0, floored).to(a.type.element)
+
+
+def divide_index(index: Reg, divisor: Index, reciprocal: Reg | None = None) -> Reg:
+    """Floor division by a positive divisor. Its float64 `reciprocal` is exact enough for indices below 2**50."""
+    if isinstance(divisor, int) and divisor.bit_count() == 1:
+        return index >> divisor.bit_length() - 1
+    sign = index >> 63
+    if reciprocal is None:
+        return (index ^ sign) // divisor ^ sign
+    return ((index.to(F64) + 0.5) * reciprocal).to(I64) + sign
+
+
+def across_lanes(x: Reg, combine: Callable[[Reg, Reg], Reg]) -> Reg:
+    """Combines the lanes of a vector into a scalar, by halves."""
+    while x.type.lanes > 1:
+        half = x.type.lanes // 2
+        x = combine(_lanes(x, range(half)), _lanes(x, range(half, 2 * half)))
+    return x.derive(f"extractelement {x}, i32 0", x.type.element)
+
+
+def _lanes(x: Reg, picked: Sequence[int]) -> Reg:
+    order = f"{I32.vector(len(picked))} <{', '.join(f'i32 {lane}' for lane in picked)}>"
+    return x.derive(f"shufflevector {x}, {x.type} poison, {order}", x.type.vector(len(picked)))
+
+
+def _clamp(x: Reg, low: float, high: float) -> Reg:
+    return smaller(high, larger(low, x))
+
+
+def _polynomial(x: Reg, coefficients: Sequence[float]) -> Reg:
+    result = x.like(coefficients[-1])
+    for coefficient in reversed(coefficients[:-1]):
+        result = fma(result, x, coefficient)
+    return result
+
+
+def _saturating_ratio(x: Reg, limit: float, top: Sequence[float], bottom: Sequence[float]) -> Reg:
+    """An odd function that rounds to 1 from `limit` on."""
+    x = _clamp(x, -limit, limit)
+    square = x * x
+    return _clamp(x * _polynomial(square, top) / _polynomial(square, bottom), -1, 1)

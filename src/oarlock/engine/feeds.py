@@ -1,0 +1,73 @@
+"""Checks the arrays that a run is fed against the model's inputs."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from oarlock.errors import InputError
+from oarlock.ir import Array, DType, Symbol, TensorType
+from oarlock.ir.sizes import symbols_of
+from oarlock.ir.types import format_shape, is_float, is_integer
+
+
+def check_feeds(inputs: Mapping[str, TensorType], feeds: Mapping[str, ArrayLike]) -> list[Array]:
+    """The arrays in the model's order, each of its input's dtype."""
+    if not isinstance(feeds, Mapping):
+        raise InputError(
+            f"run takes a dict of arrays by name, not {type(feeds).__name__}; {_expected(inputs)}"
+        )
+    if feeds.keys() != inputs.keys():
+        unknown = [f"there is no input {name!r}" for name in feeds if name not in inputs]
+        missing = [f"input {name!r} is missing" for name in inputs if name not in feeds]
+        raise InputError("; ".join([*unknown, *missing, _expected(inputs)]))
+    return [_as_array(name, feeds[name], type.dtype) for name, type in inputs.items()]
+
+
+def bind_sizes(inputs: Mapping[str, TensorType], shapes: Sequence[tuple[int, ...]]) -> dict[Symbol, int]:
+    sizes: dict[Symbol, int] = {}
+    for (name, type), shape in zip(inputs.items(), shapes, strict=True):
+        if problem := _mismatch(type, shape):
+            raise InputError(
+                f"input {name!r} has shape {format_shape(shape)}, but must be {format_shape(type.shape)}: {problem}"
+            )
+        sizes |= {
+            symbol: given
+            for size, given in zip(type.shape, shape, strict=True)
+            for symbol in symbols_of(size)
+        }
+    return sizes
+
+
+def _mismatch(type: TensorType, shape: tuple[int, ...]) -> str | None:
+    if len(shape) != type.rank:
+        return f"its rank is {len(shape)}, not {type.rank}"
+    for axis, (wanted, given) in enumerate(zip(type.shape, shape, strict=True)):
+        if isinstance(wanted, int) and wanted != given:
+            channels_last = type.rank == 4 and axis == 1 and shape[3] == wanted
+            hint = "; if its channels come last, use .transpose(0, 3, 1, 2)" if channels_last else ""
+            return f"axis {axis} is {given}, not {wanted}{hint}"
+    return None
+
+
+def _as_array(name: str, feed: ArrayLike, dtype: DType) -> Array:
+    try:
+        array = np.asarray(feed)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"input {name!r} is not an array: {error}") from None
+    if array.dtype == dtype:
+        return array
+    # An integer array for a float input is most often an image that nobody has normalised. A list is meant.
+    plain_numbers = is_integer(array.dtype) and isinstance(feed, list | tuple | int)
+    if is_float(dtype) and (is_float(array.dtype) or plain_numbers):
+        return array.astype(dtype)
+    if not (is_integer(dtype) and is_integer(array.dtype)):
+        raise InputError(f"input {name!r} has dtype {array.dtype}, but must be {dtype}")
+    converted = array.astype(dtype)
+    if not np.array_equal(converted, array):
+        raise InputError(f"input {name!r} must be {dtype}, which cannot hold {array[converted != array][0]}")
+    return converted
+
+
+def _expected(inputs: Mapping[str, TensorType]) -> str:
+    return "the model takes " + (", ".join(f"{name!r}: {type}" for name, type in inputs.items()) or "nothing")

@@ -1,0 +1,47 @@
+"""Puts a broken guard in terms of the model's inputs, with sizes that would work instead."""
+
+from collections.abc import Iterable, Mapping
+
+from oarlock.engine.plan import Plan
+from oarlock.ir import Guard, Symbol
+from oarlock.ir.sizes import evaluate, symbols_of
+from oarlock.ir.types import format_shape
+
+_SEARCH_RADIUS = 1024
+_MULTIPLES = (2, 4, 8, 16, 32, 64, 128)
+
+
+def describe_broken_guard(plan: Plan, guard: Guard, sizes: Mapping[Symbol, int]) -> str:
+    condition = guard.condition
+    parts = []
+    for name, type in plan.inputs.items():
+        axes = {axis: s for axis, size in enumerate(type.shape) for s in symbols_of(size) & condition.symbols}
+        if axes:
+            shape = format_shape(evaluate(size, sizes) for size in type.shape)
+            advice = [text for axis, symbol in axes.items() if (text := _advise(plan, sizes, axis, symbol))]
+            parts.append(
+                f"input {name!r} has shape {shape}" + (f", but {' or '.join(advice)}" if advice else "")
+            )
+    left, right = evaluate(condition.left, sizes), evaluate(condition.right, sizes)
+    return f"{'; '.join(parts)}. At {guard.origin}, {guard.rule}: {condition} fails as {left} and {right}"
+
+
+def _advise(plan: Plan, sizes: Mapping[Symbol, int], axis: int, symbol: Symbol) -> str | None:
+    conditions = [guard.condition for guard in plan.guards if symbol in guard.condition.symbols]
+
+    def works(size: int) -> bool:
+        return all(condition.holds({**sizes, symbol: size}) for condition in conditions)
+
+    def first_working(candidates: Iterable[int]) -> list[int]:
+        return next(([size] for size in candidates if works(size)), [])
+
+    given = sizes[symbol]
+    for step in _MULTIPLES:
+        if given % step and all(works(step * times) for times in (*range(1, 9), given // step + 1)):
+            nearest = [size for size in (given - given % step, given - given % step + step) if size]
+            return f"axis {axis} should be a multiple of {step}, such as {' or '.join(map(str, nearest))}"
+    below = first_working(range(given - 1, max(given - _SEARCH_RADIUS, 0), -1))
+    nearest = below + first_working(range(given + 1, given + _SEARCH_RADIUS))
+    return (
+        f"the nearest size that axis {axis} can have is {' or '.join(map(str, nearest))}" if nearest else None
+    )
