@@ -24,6 +24,9 @@ class ReferenceBackend:
         return None
 
     def compile(self, segment: Graph, progress: Progress) -> "Interpreter":
+        for constant in segment.constants():
+            # Weights start at any byte of their file, and NumPy is slow on unaligned data.
+            constant.data = np.require(constant.data, requirements="A")
         steps = [
             Step(
                 n.origin.operator,

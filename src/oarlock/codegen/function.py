@@ -65,31 +65,35 @@ class Function:
 
     def allocate(self, element: Type, count: int = 1) -> Pointer:
         """Space on the stack, which lasts until the function returns."""
+        alignment = ", align 64" if count > 1 else ""
         with self.emitter.in_prologue():
             return Pointer(
-                Reg(self.emitter, POINTER, self.emitter.impure(f"alloca {element}, i32 {count}")), element
+                Reg(self.emitter, POINTER, self.emitter.impure(f"alloca {element}, i32 {count}{alignment}")), element
             )
 
-    def range(self, start: Index, stop: Index, step: Index = 1) -> Iterator[Reg]:
-        """Counts upwards. A loop that is known to run once, or never, leaves no branch behind."""
-        known = isinstance(start, int) and isinstance(stop, int)
-        if (
-            isinstance(start, int)
-            and isinstance(stop, int)
-            and isinstance(step, int)
-            and stop <= start + step
-        ):
-            yield from [self.constant(start)] if start < stop else []
-            return
+    def range(self, start: Index, stop: Index, step: Index = 1, *, tight: bool = False) -> Iterator[Reg]:
+        """Counts upwards. A loop that is known to run once, or never, leaves no branch behind.
+
+        In a `tight` loop LLVM turns multiples of the counter into running pointers. The search for those took
+        nearly half of all compile time, so the counters of other loops are hidden from it.
+        """
+        match start, stop, step:
+            case int(first), int(limit), int(stride) if limit <= first + stride:
+                yield from [self.constant(first)] if first < limit else []
+                return
         counter = self.variable(start)
         head, end = self.emitter.fresh("loop"), self.emitter.fresh("end")
-        self._branch(self.constant(1, BIT) if known else counter.value < stop, head, end)
+        known = isinstance(start, int) and isinstance(stop, int)
+        self._branch(self.constant(1, BIT) if known else self.constant(start) < stop, head, end)
         self.emitter.start_block(head)
         with self._breakable(end):
             index = counter.value
             yield index
-            counter.value = index + step
-            self._branch(index + step < stop, head, end)
+            following = index + step
+            if not tight:
+                following = following.derive(f'call i64 asm "", "=r,0"({following}) memory(none)')
+            counter.value = following
+            self._branch(following < stop, head, end)
         self.emitter.start_block(end)
 
     @contextmanager

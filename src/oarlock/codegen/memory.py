@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from oarlock.codegen.registers import Index, Operand, Reg
+from oarlock.codegen.registers import Index, Operand, Reg, select
 from oarlock.codegen.types import BIT, BYTE, POINTER, Type
 
 
@@ -34,6 +34,9 @@ class Pointer:
     def viewed_as(self, element: Type) -> Pointer:
         return Pointer(self.address, element, self.read_only)
 
+    def or_else(self, valid: Reg, fallback: Pointer) -> Pointer:
+        return Pointer(select(valid, self.address, fallback.address), self.element, self.read_only)
+
     def load(self, lanes: int = 0, mask: Reg | None = None) -> Reg:
         emitter, type = self.address.emitter, self._stored.vector(lanes)
         if mask is None and not self.address.type.lanes:
@@ -60,10 +63,10 @@ class Pointer:
         emitter.declare(f"{callee}({type}, {self.address.type}, {BIT.vector(type.lanes)})")
         emitter.statement(f"call {callee}({value}, {self._aligned}, {self._mask(mask, type.lanes)})")
 
-    def prefetch(self) -> None:
-        """Asks for the line to be brought into the second-level cache. Any address is harmless."""
+    def prefetch(self, level: int) -> None:
+        """Asks for the line to be brought into the first- or second-level cache. Any address is harmless."""
         self.address.emitter.declare("void @llvm.prefetch.p0(ptr, i32, i32, i32)")
-        self.address.emitter.statement(f"call void @llvm.prefetch.p0({self.address}, i32 0, i32 2, i32 1)")
+        self.address.emitter.statement(f"call void @llvm.prefetch.p0({self.address}, i32 0, i32 {4 - level}, i32 1)")
 
     def acquire(self) -> Reg:
         return self._atomic(f"load atomic {self.element}, {self.address} acquire, align {self._bytes}")

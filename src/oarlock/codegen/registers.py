@@ -150,12 +150,13 @@ Index: TypeAlias = Reg | int
 
 
 def unify(*operands: Operand) -> list[Reg]:
-    registers = [operand for operand in operands if isinstance(operand, Reg)]
-    widest = max(registers, key=lambda register: register.type.lanes)
+    widest = None
+    for operand in operands:
+        if isinstance(operand, Reg) and (widest is None or operand.type.lanes > widest.type.lanes):
+            widest = operand
+    assert widest is not None
     lanes = widest.type.lanes
-    return [
-        operand.splat(lanes) if isinstance(operand, Reg) else widest.like(operand) for operand in operands
-    ]
+    return [operand.splat(lanes) if isinstance(operand, Reg) else widest.like(operand) for operand in operands]
 
 
 def select(condition: Reg, if_true: Operand, if_false: Operand) -> Reg:

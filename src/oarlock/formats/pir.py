@@ -6,13 +6,11 @@ The versions differ in the width of some attributes, which Python's numbers hide
 import json
 from typing import Any
 
-import numpy as np
-
 from oarlock.errors import ModelError, UnsupportedError
 from oarlock.formats.draft import Draft
-from oarlock.formats.schema import DTYPES
+from oarlock.formats.schema import DTYPE_NAMES
 from oarlock.ir import DType, Origin, TensorType, Value
-from oarlock.ir.types import FLOAT32
+from oarlock.ir.types import FLOAT32, dtype_named
 from oarlock.operators import OPERATORS
 
 VERSIONS = range(1, 5)
@@ -119,9 +117,9 @@ def _tensor_type(type: dict[str, Any]) -> TensorType:
 
 
 def _dtype(name: str) -> DType:
-    if name not in (dtype.name for dtype in DTYPES.values()):
+    if name not in DTYPE_NAMES.values():
         raise UnsupportedError(f"the element type {name!r} is not supported")
-    return np.dtype(name)
+    return dtype_named(name)
 
 
 def _attribute(attr: dict[str, Any]) -> Any:

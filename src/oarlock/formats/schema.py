@@ -2,12 +2,11 @@
 
 from typing import Any
 
-import ml_dtypes
-import numpy as np
 from google.protobuf import descriptor_pb2, descriptor_pool, message_factory
 
 from oarlock.errors import UnsupportedError
 from oarlock.ir import DType
+from oarlock.ir.types import dtype_named
 
 # Each field is "number name type", with a star if it repeats. Fields that inference never needs are left out.
 _MESSAGES = {
@@ -33,27 +32,24 @@ ATTR_FIELDS = (
 )
 DENSE_TENSOR_KIND = 7
 
-DTYPES: dict[int, DType] = {
-    code: np.dtype(kind)
-    for code, kind in {
-        0: "bool",
-        1: "int16",
-        2: "int32",
-        3: "int64",
-        4: "float16",
-        5: "float32",
-        6: "float64",
-        20: "uint8",
-        21: "int8",
-        22: ml_dtypes.bfloat16,
-    }.items()
+DTYPE_NAMES = {
+    0: "bool",
+    1: "int16",
+    2: "int32",
+    3: "int64",
+    4: "float16",
+    5: "float32",
+    6: "float64",
+    20: "uint8",
+    21: "int8",
+    22: "bfloat16",
 }
 
 
 def dtype_from_code(code: int) -> DType:
-    if code not in DTYPES:
+    if code not in DTYPE_NAMES:
         raise UnsupportedError(f"Paddle's element type number {code} is not supported")
-    return DTYPES[code]
+    return dtype_named(DTYPE_NAMES[code])
 
 
 def _build_pool() -> descriptor_pool.DescriptorPool:

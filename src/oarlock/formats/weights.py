@@ -8,7 +8,7 @@ import numpy as np
 from google.protobuf.message import DecodeError
 
 from oarlock.errors import ModelError
-from oarlock.formats.schema import DTYPES, TensorDesc
+from oarlock.formats.schema import DTYPE_NAMES, TensorDesc, dtype_from_code
 from oarlock.ir import Array, TensorType, Value
 from oarlock.ir.types import UNKNOWN, is_float
 
@@ -64,17 +64,16 @@ def _read_record(cursor: _Cursor, declared: TensorType) -> Array:
         description = TensorDesc.FromString(bytes(cursor.take(cursor.number("<I"))))
     except DecodeError:
         raise cursor.damaged() from None
-    if description.data_type not in DTYPES or min(description.dims, default=0) < 0:
+    if description.data_type not in DTYPE_NAMES or min(description.dims, default=0) < 0:
         raise cursor.damaged()
-    stored = TensorType(DTYPES[description.data_type], tuple(description.dims))
+    stored = TensorType(dtype_from_code(description.data_type), tuple(description.dims))
     if not _fits(stored, declared):
         raise ModelError(
             f"{cursor.path} belongs to another model: it holds {stored} for {cursor.place}, "
             f"which the graph declares as {declared}"
         )
     data = cursor.take(math.prod(description.dims) * stored.dtype.itemsize)
-    # Records start at any byte, and NumPy is slow on unaligned data.
-    return np.require(np.frombuffer(data, stored.dtype), requirements="A").reshape(description.dims)
+    return np.frombuffer(data, stored.dtype).reshape(description.dims)
 
 
 def _fits(stored: TensorType, declared: TensorType) -> bool:

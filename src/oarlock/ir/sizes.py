@@ -7,12 +7,15 @@ Every operation returns a canonical form, and a plain `int` where no symbol is l
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import TypeAlias
 
 Bounds: TypeAlias = tuple[float, float]
+
+# The layers of a model repeat the same few sizes.
+_remembered = lru_cache(maxsize=4096)
 
 
 @dataclass(frozen=True)
@@ -111,16 +114,10 @@ class Expr:
         return (atom for monomial, _ in self.terms for atom in monomial)
 
     def __add__(self, other: Size) -> Size:
-        return self if other == 0 else from_terms((*self.terms, *terms_of(other)))
+        return self if other == 0 else _sum(self, other)
 
     def __mul__(self, other: Size) -> Size:
-        if other == 1:
-            return self
-        return from_terms(
-            (tuple(sorted(mine + theirs, key=_atom_order)), a * b)
-            for mine, a in self.terms
-            for theirs, b in terms_of(other)
-        )
+        return self if other == 1 else _product(self, other)
 
     __radd__ = __add__
     __rmul__ = __mul__
@@ -195,6 +192,7 @@ def maximum(a: Size, b: Size) -> Size:
     return b if proved_at_least(b, a) else _call("max", *sorted((a, b), key=str))
 
 
+@_remembered
 def proved_at_least(a: Size, b: Size) -> bool:
     """Tries intervals first, then again with divisions undone, which relates `x` to `2 * (x // 2)`."""
     difference = a - b
@@ -237,10 +235,20 @@ def substitute(size: Size, values: Mapping[Symbol, Size]) -> Size:
 
 
 def evaluate(size: Size, values: Mapping[Symbol, int]) -> int:
-    result = substitute(size, values)
-    if isinstance(result, Expr):
-        raise KeyError(f"no value for the symbols of {result}")
-    return result
+    if not isinstance(size, Expr):
+        return size
+    total = 0
+    for monomial, term in size.terms:
+        for atom in monomial:
+            if isinstance(atom, Symbol):
+                term *= values[atom]
+            else:
+                term *= _ON_INTEGERS[atom.function](evaluate(atom.left, values), evaluate(atom.right, values))
+        total += term
+    return total
+
+
+_ON_INTEGERS: dict[str, Callable[[int, int], int]] = {"//": lambda a, b: a // max(b, 1), "min": min, "max": max}
 
 
 def stride_of(size: Size, symbol: Symbol) -> Size | None:
@@ -256,6 +264,17 @@ def stride_of(size: Size, symbol: Symbol) -> Size | None:
     return from_terms(stride)
 
 
+@_remembered
+def _sum(a: Expr, b: Size) -> Size:
+    return from_terms((*a.terms, *terms_of(b)))
+
+
+@_remembered
+def _product(a: Expr, b: Size) -> Size:
+    pairs = ((mine + theirs, x * y) for mine, x in a.terms for theirs, y in terms_of(b))
+    return from_terms((tuple(sorted(atoms, key=_atom_order)), factor) for atoms, factor in pairs)
+
+
 def _substitute_atom(atom: Atom, values: Mapping[Symbol, Size]) -> Size:
     if isinstance(atom, Symbol):
         return values[atom] if atom in values else atom.size
@@ -266,6 +285,7 @@ def _substitute_atom(atom: Atom, values: Mapping[Symbol, Size]) -> Size:
     return minimum(left, right) if atom.function == "min" else maximum(left, right)
 
 
+@_remembered
 def _floor_divide(size: Size, divisor: Size) -> Size:
     if isinstance(divisor, Expr):
         quotient = _exact_quotient(size, divisor)

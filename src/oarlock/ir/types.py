@@ -53,6 +53,14 @@ def format_shape(shape: Iterable[object]) -> str:
     return f"[{', '.join(map(str, shape))}]"
 
 
+def dtype_named(name: str) -> DType:
+    if name == "bfloat16":
+        import ml_dtypes  # It can take over a second to import, and few models need it.
+
+        return np.dtype(ml_dtypes.bfloat16)
+    return np.dtype(name)
+
+
 def is_integer(dtype: DType) -> bool:
     return dtype.kind in "iu"
 

@@ -34,6 +34,7 @@ POOL_BYTES = 8 * POOL_SLOT_WORDS * (1 + MOST_THREADS)
 
 
 def aligned_bytes(count: int) -> Array:
-    spare = np.empty(count + ALIGNMENT, np.uint8)
+    """Zeroed, which costs nothing for memory that is fresh from the system."""
+    spare = np.zeros(count + ALIGNMENT, np.uint8)
     start = -spare.ctypes.data % ALIGNMENT
     return spare[start : start + count]

@@ -1,7 +1,6 @@
 """Computes a kernel's fused nodes for one vector of its result. This is every kernel's epilogue."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 
 from oarlock import primitives as p
 from oarlock.backends.cpu import abi
@@ -48,7 +47,7 @@ class Fused:
             elif entry in self._picked:
                 assert node is not None
                 position = self._checked_position(node, computed[operands[0]], at)
-                at = replace(at, bindings={**at.bindings, self._picked[entry]: position})
+                at = at.within({self._picked[entry]: position})
                 computed[entry] = self.kernel.load(
                     self.kernel.memory(node.inputs[0]), self._offsets[entry], at
                 )

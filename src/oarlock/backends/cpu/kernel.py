@@ -7,9 +7,9 @@ weights is an argument, so layers of the same structure share their code.
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from enum import Enum, auto
-from functools import partial
+from functools import cache, partial
 
 import numpy as np
 
@@ -55,14 +55,18 @@ class Launch:
         return [size for size in (*self.arguments, self.tasks, self.cycles) if isinstance(size, Expr)]
 
 
-@dataclass(frozen=True)
+@dataclass
 class Lanes:
     """Where a vector sits: the counters' values for its first lane, and the one that advances along it."""
 
     bindings: Bindings
     symbol: Symbol
     width: int
-    mask: Reg | None = field(default=None, compare=False)
+    mask: Reg | None = None
+
+    def within(self, bindings: Bindings) -> Lanes:
+        """The same lanes, inside further loops."""
+        return Lanes({**bindings, **self.bindings}, self.symbol, self.width, self.mask)
 
 
 class Kernel:
@@ -79,6 +83,7 @@ class Kernel:
         self._arguments: dict[Buffer | Status | Size, Reg] = {}
         self._scalars: dict[Value, int] = {}
         self._scalar_table = Buffer("weights", 0)
+        self._stride_of = cache(stride_of)
         self._split_sizes: dict[Size, dict[Monomial, Size]] = {}
 
     def finish(self, module: Module) -> Launch:
@@ -165,7 +170,7 @@ class Kernel:
         bound = (at.bindings.get(symbol) for symbol in symbols_of(size))
         if any(isinstance(value, Reg) and value.type.lanes for value in bound):
             return None
-        return stride_of(size, at.symbol)
+        return self._stride_of(size, at.symbol)
 
     def lane_index(self, size: Size, at: Lanes) -> Reg:
         """`size` for each lane, or a scalar where it is the same for all."""

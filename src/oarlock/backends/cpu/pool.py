@@ -12,7 +12,6 @@ from oarlock.errors import OarlockError
 class _Pool:
     def __init__(self) -> None:
         memory = abi.aligned_bytes(abi.POOL_BYTES)
-        memory.fill(0)
         addresses = [ctypes.cast(getattr(LIBC, name), ctypes.c_void_p).value for name in abi.SYSTEM_FUNCTIONS]
         memory.view("uint64")[: len(addresses)] = addresses
         _keep_forever(memory)

@@ -1,6 +1,6 @@
 """Where each stored value lives: in the caller's arrays, among the weights, or in the arena."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -36,23 +36,26 @@ class Placement:
 
 
 class Weights:
-    """The constants of all kernels, in one block."""
+    """The constants of all kernels, in one block. Each is written once, when the block is made."""
 
     def __init__(self) -> None:
-        self._arrays: list[tuple[int, Array]] = []
+        self._writers: list[tuple[slice, Callable[[Array], None]]] = []
         self._end = 0
 
     def add(self, array: Array) -> Buffer:
+        return self.reserve(array.nbytes, lambda out: np.copyto(out.view(array.dtype).reshape(array.shape), array))
+
+    def reserve(self, nbytes: int, write: Callable[[Array], None]) -> Buffer:
+        """`write` is given that many zeroed bytes to fill."""
         start = self._end
-        self._arrays.append((start, array))
-        self._end += array.nbytes + -array.nbytes % ALIGNMENT
+        self._writers.append((slice(start, start + nbytes), write))
+        self._end += nbytes + -nbytes % ALIGNMENT
         return Buffer("weights", start)
 
     def pack(self) -> Array:
         block = aligned_bytes(self._end)
-        block.fill(0)
-        for start, array in self._arrays:
-            np.copyto(block[start : start + array.nbytes].view(array.dtype).reshape(array.shape), array)
+        for place, write in self._writers:
+            write(block[place])
         return block
 
 

@@ -10,7 +10,7 @@ from oarlock.backends.cpu.kernel import Kernel
 from oarlock.backends.cpu.views import counter, stretched_index
 from oarlock.ir import Array, Node, Shape, Size, Symbol, Value
 from oarlock.ir.shapes import flatten_index, unflatten_index
-from oarlock.ir.sizes import product
+from oarlock.ir.sizes import product, substitute
 from oarlock.primitives.windows import reads_padding
 
 
@@ -44,14 +44,27 @@ class Product:
     a_bounds: list[tuple[Size, Size]]
     b: Value
     b_index: Shape
-    # If `b` is constant: its matrices as [count, depth, columns], and the one that a batch uses.
+    # If `b` is constant: its matrices as [count, each loop of the sum, columns], and the one that a batch uses.
     b_matrices: Array | None
     b_matrix: Size
 
+    @property
+    def length(self) -> Size:
+        return product(extent.count for extent in self.depth)
 
-def describe_product(kernel: Kernel, node: Node, row_by_row: bool) -> Product:
-    """`row_by_row` keeps all but the last axis of rows in the batch, so that addresses need no division."""
-    return (_describe_conv if node.op is p.conv else _describe_matmul)(kernel, node, row_by_row)
+    def split_inner_loop(self, count: int) -> None:
+        """Makes two loops of the innermost, the inner of them `count` long. The order of the sum stays."""
+        old = self.depth[-1]
+        outer, inner = Extent.over("slab", old.count // count), Extent.over("step", count)
+        position = {old.symbol: outer.position * count + inner.position}
+        self.depth = [*self.depth[:-1], outer, inner]
+        self.a_offset = substitute(self.a_offset, position)
+        self.b_index = tuple(substitute(size, position) for size in self.b_index)
+
+
+def describe_product(kernel: Kernel, node: Node, line_by_line: bool) -> Product:
+    """`line_by_line` keeps all but the last axis of rows in the batch, so that addresses need no division."""
+    return (_describe_conv if node.op is p.conv else _describe_matmul)(kernel, node, line_by_line)
 
 
 def _split_rows(leading: Shape, split: int, groups: int = 1) -> tuple[Extent, Extent, Shape]:
@@ -62,12 +75,12 @@ def _split_rows(leading: Shape, split: int, groups: int = 1) -> tuple[Extent, Ex
     return batch, rows, (*outer, *unflatten_index(rows.position, leading[split:]), group)
 
 
-def _describe_matmul(kernel: Kernel, node: Node, row_by_row: bool) -> Product:
+def _describe_matmul(kernel: Kernel, node: Node, line_by_line: bool) -> Product:
     a, b = node.inputs
     *leading, width = node.output.shape
     batched = [axis + 1 for axis, size in enumerate(b.shape[:-2]) if size != 1]
     batch, rows, index = _split_rows(
-        tuple(leading), len(leading) - 1 if row_by_row else max(batched, default=0)
+        tuple(leading), len(leading) - 1 if line_by_line else max(batched, default=0)
     )
     *outer, row, _ = index
     columns, depth = Extent.over("column", width), Extent.over("depth", b.shape[-2])
@@ -90,10 +103,10 @@ def _describe_matmul(kernel: Kernel, node: Node, row_by_row: bool) -> Product:
     )
 
 
-def _describe_conv(kernel: Kernel, node: Node, row_by_row: bool) -> Product:
+def _describe_conv(kernel: Kernel, node: Node, line_by_line: bool) -> Product:
     (x, weight), attrs = node.inputs, node.attrs
     groups = attrs["groups"]
-    batch, rows, (image, *pixel, group) = _split_rows(node.output.shape[:3], 2 if row_by_row else 0, groups)
+    batch, rows, (image, *pixel, group) = _split_rows(node.output.shape[:3], 2 if line_by_line else 0, groups)
     columns = Extent.over("column", weight.shape[3] // groups)
     *taps, channels = depth = [Extent.over(f"depth{axis}", weight.shape[axis]) for axis in range(3)]
     seen = [
@@ -105,8 +118,8 @@ def _describe_conv(kernel: Kernel, node: Node, row_by_row: bool) -> Product:
     channel = group * columns.count + columns.position
     matrices = None
     if weight.data is not None:
-        length = math.prod(weight.data.shape[:3])
-        matrices = np.moveaxis(weight.data.reshape(length, groups, weight.data.shape[3] // groups), 1, 0)
+        by_group = weight.data.reshape(*weight.data.shape[:3], groups, weight.data.shape[3] // groups)
+        matrices = np.moveaxis(by_group, 3, 0)
     return Product(
         batch,
         rows,

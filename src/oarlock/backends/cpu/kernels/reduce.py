@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import replace
 
 import numpy as np
 
@@ -91,7 +90,7 @@ class _Reduction:
 
     def _fold_block(self, block: Sequence[Lanes]) -> None:
         def load_block(bindings: Bindings) -> Iterator[list[Reg]]:
-            yield [self._load(replace(at, bindings={**bindings, **at.bindings})) for at in block]
+            yield [self._load(at.within(bindings)) for at in block]
 
         for at, total in zip(block, self._fold(self.loops, {}, len(block), load_block), strict=True):
             self.fused.write(at, total)

@@ -63,11 +63,12 @@ class _Sliding:
             dilation = self.attrs["dilations"][0]
             first = larger(-divide_index(top, dilation), 0)
             last = smaller(-divide_index(top - kernel.index(self.x.shape[1]), dilation), self.rows)
-            for start in f.range(0, kernel.index(channels), self.width):
-                at = self._channel_vector({self.image: image, self.row: row}, start)
-                for column in f.range(0, kernel.index(width), self.tile):
-                    left = column * self.attrs["strides"][1] - kernel.index(self.attrs["padding"][1])
-                    inside = (left >= 0) & (left + max(self._feeds()) < kernel.index(self.x.shape[2]))
+            # Channels innermost: memory is then walked in order, which the hardware prefetches.
+            for column in f.range(0, kernel.index(width), self.tile):
+                left = column * self.attrs["strides"][1] - kernel.index(self.attrs["padding"][1])
+                inside = (left >= 0) & (left + max(self._feeds()) < kernel.index(self.x.shape[2]))
+                for start in f.range(0, kernel.index(channels), self.width):
+                    at = self._channel_vector({self.image: image, self.row: row}, start)
                     self._emit_tile(at, top, (first, last), column, left, inside)
 
     def _channel_vector(self, bindings: Bindings, start: Reg) -> Lanes:
@@ -106,9 +107,7 @@ class _Sliding:
                     )
                     if not whole:
                         valid = (left + shift).within(kernel.index(self.x.shape[2]))
-                        source = Pointer(
-                            select(valid, source.address, self.border.address), F32, read_only=True
-                        )
+                        source = source.or_else(valid, self.border)
                     value = source.load(self.width, at.mask)
                     for output, tap in feeds:
                         sums[output] = self._accumulate(sums[output], value, weights[tap])
@@ -117,17 +116,13 @@ class _Sliding:
         # Outputs past the row's end land on its last pixel, whose true value is written after them.
         last = kernel.index(self.result.shape[2] - 1)
         for output in reversed(range(self.tile)):
-            bindings = {**at.bindings, self.column: smaller(column + output, last)}
-            self.fused.write(Lanes(bindings, at.symbol, at.width, at.mask), totals[output].value)
+            self.fused.write(at.within({self.column: smaller(column + output, last)}), totals[output].value)
 
     def _load_weight(self, at: Lanes, tap_row: Reg, tap: int) -> Reg | None:
         if self.weight is None:
             return None
         offset = self.kernel.offset(self.weight, (self.tap_row.size, tap, 0, self.channel.size))
-        bindings = {**at.bindings, self.tap_row: tap_row}
-        return self.kernel.load(
-            self.kernel.memory(self.weight), offset, Lanes(bindings, at.symbol, at.width, at.mask)
-        )
+        return self.kernel.load(self.kernel.memory(self.weight), offset, at.within({self.tap_row: tap_row}))
 
     def _accumulate(self, total: Reg, value: Reg, weight: Reg | None) -> Reg:
         if weight is not None:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from oarlock.backends.cpu.storage import Buffer, Weights
 from oarlock.codegen.targets import Target
 from oarlock.ir import Array
 
@@ -12,7 +13,7 @@ from oarlock.ir import Array
 _FMAS_PER_CYCLE = 2
 _LOADS_PER_CYCLE = 2
 _FMA_LATENCY = 4
-_STREAMED_BYTES_PER_CYCLE = 20
+_STREAMED_BYTES_PER_CYCLE = 32
 _INSTRUCTIONS_PER_CYCLE = 4
 # Weights up to this size stay in the first-level cache, next to the rows that they multiply.
 RESIDENT_BYTES = 20_000
@@ -27,6 +28,11 @@ class Tile:
     @property
     def columns(self) -> int:
         return self.vectors * self.width
+
+    @property
+    def shifts(self) -> range:
+        """The first column of each vector."""
+        return range(0, self.columns, self.width)
 
     def panel_starts(self, columns: int) -> list[int]:
         """The last panel steps back to end at the last column, so that only a lone panel needs a mask."""
@@ -62,11 +68,15 @@ def choose_tile(target: Target, width: int, most_rows: int, columns: int, depth:
     return min(candidates, key=cycles)
 
 
-def pack_panels(weights: Array, tile: Tile) -> Array:
-    """From [batch, depth, columns] to [batch, panel, depth, the tile's columns], with zeros past the end."""
-    batch, depth, columns = weights.shape
+def pack_panels(weights: Weights, matrices: Array, tile: Tile) -> Buffer:
+    """From [batch, ..., columns] to [batch, panel, ..., the tile's columns], with zeros past the end."""
+    batch, *depth, columns = matrices.shape
     starts = tile.panel_starts(columns)
-    packed = np.zeros((batch, len(starts), depth, tile.columns), np.float32)
-    for panel, start in enumerate(starts):
-        packed[:, panel, :, :columns] = weights[:, :, start : start + tile.columns]
-    return packed
+    shape = (batch, len(starts), *depth, tile.columns)
+
+    def write(out: Array) -> None:
+        packed = out.view(np.float32).reshape(shape)
+        for panel, start in enumerate(starts):
+            packed[:, panel, ..., :columns] = matrices[..., start : start + tile.columns]
+
+    return weights.reserve(4 * math.prod(shape), write)
