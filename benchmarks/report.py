@@ -57,8 +57,7 @@ def _times(heats: Sequence[Heat], engines: Sequence[str]) -> str:
 
 def _memory(heats: Sequence[Heat], engines: Sequence[str]) -> str:
     rows = [
-        [heat.model.name, *_cells(heat, engines, lambda result: _megabytes(result.peak_rss_bytes))]
-        for heat in heats
+        [heat.model.name, *_cells(heat, engines, lambda result: _megabytes(result.peak_rss_bytes))] for heat in heats
     ]
     heading = f"### Peak resident memory in MB on {_threads(heats)} (Oarlock with a warm cache)"
     return f"{heading}\n\n{_table(['model', *_titles(engines)], rows)}"

@@ -32,9 +32,7 @@ def paddle_outputs(
     return answers
 
 
-def _answers_until_crash(
-    graph: Path, feeds_list: Sequence[Mapping[str, np.ndarray]]
-) -> list[list[np.ndarray] | None]:
+def _answers_until_crash(graph: Path, feeds_list: Sequence[Mapping[str, np.ndarray]]) -> list[list[np.ndarray] | None]:
     with tempfile.TemporaryDirectory() as scratch:
         feeds_file, answers_folder = Path(scratch) / "feeds", Path(scratch) / "answers"
         feeds_file.write_bytes(pickle.dumps([dict(feeds) for feeds in feeds_list]))

@@ -28,14 +28,7 @@ class ReferenceBackend:
             # Weights start at any byte of their file, and NumPy is slow on unaligned data.
             constant.data = np.require(constant.data, requirements="A")
         steps = [
-            Step(
-                n.origin.operator,
-                n.origin.variable,
-                self.name,
-                self._reason(n) or "",
-                n.op.name,
-                n.output.type,
-            )
+            Step(n.origin.operator, n.origin.variable, self.name, self._reason(n) or "", n.op.name, n.output.type)
             for n in segment.nodes
         ]
         return Interpreter(segment, steps)

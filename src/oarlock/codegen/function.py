@@ -56,9 +56,7 @@ class Function:
             return self.lane_numbers(lanes).to(I32) < count.to(I32)
         if count >= lanes:
             return None
-        return Reg(
-            self.emitter, BIT.vector(lanes), f"<{', '.join(f'i1 {int(i < count)}' for i in range(lanes))}>"
-        )
+        return Reg(self.emitter, BIT.vector(lanes), f"<{', '.join(f'i1 {int(i < count)}' for i in range(lanes))}>")
 
     def variable(self, initial: Operand) -> Variable:
         return Variable(self, self.constant(initial))

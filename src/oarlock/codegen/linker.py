@@ -33,9 +33,7 @@ class _Section(NamedTuple):
 
 def link(elf: bytes) -> Image:
     (table,), (count,) = struct.unpack_from("<Q", elf, 0x28), struct.unpack_from("<H", elf, 0x3C)
-    sections = [
-        _Section(*fields) for fields in struct.iter_unpack("<IIQQQQIIQQ", elf[table : table + 64 * count])
-    ]
+    sections = [_Section(*fields) for fields in struct.iter_unpack("<IIQQQQIIQQ", elf[table : table + 64 * count])]
 
     def content(section: _Section) -> bytes:
         return elf[section.offset : section.offset + section.size]
@@ -51,9 +49,7 @@ def link(elf: bytes) -> Image:
     symbol_table = next(section for section in sections if section.type == _SYMBOL_TABLE)
     strings = content(sections[symbol_table.link])
     names, addresses, exports = [], {}, {}
-    for number, (name, info, _, home, value, _) in enumerate(
-        struct.iter_unpack("<IBBHQQ", content(symbol_table))
-    ):
+    for number, (name, info, _, home, value, _) in enumerate(struct.iter_unpack("<IBBHQQ", content(symbol_table))):
         names.append(strings[name : strings.index(0, name)].decode())
         if home in starts:
             addresses[number] = starts[home] + value

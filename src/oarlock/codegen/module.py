@@ -11,9 +11,7 @@ class Module:
         self._definitions: dict[str, str] = {}
         self._names_by_body: dict[str, str] = {}
 
-    def define(
-        self, name: str, function: Function, *, exported: bool = False, optimized: bool = True
-    ) -> None:
+    def define(self, name: str, function: Function, *, exported: bool = False, optimized: bool = True) -> None:
         """Long straight-line code that runs once a call compiles far sooner when it is not `optimized`."""
         self._declarations |= function.emitter.declarations
         self._definitions[name] = (
@@ -32,9 +30,5 @@ class Module:
 
     def text(self) -> str:
         width = 32 * self.target.lanes
-        attributes = (
-            f'nounwind "no-builtins" "min-legal-vector-width"="{width}" "prefer-vector-width"="{width}"'
-        )
-        return "\n".join(
-            [*self._declarations, *self._definitions.values(), f"attributes #0 = {{ {attributes} }}"]
-        )
+        attributes = f'nounwind "no-builtins" "min-legal-vector-width"="{width}" "prefer-vector-width"="{width}"'
+        return "\n".join([*self._declarations, *self._definitions.values(), f"attributes #0 = {{ {attributes} }}"])

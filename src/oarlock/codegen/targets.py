@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from numpy._core._multiarray_umath import __cpu_features__  # type: ignore[attr-defined,unused-ignore]
+from numpy._core._multiarray_umath import __cpu_features__
 
 from oarlock.errors import UnsupportedError
 

@@ -59,8 +59,8 @@ def write_entry(path: Path, plan: Plan) -> None:
     """A cache that cannot be written only costs time, so that is a warning."""
     buffers: list[pickle.PickleBuffer] = []
     parts = [memoryview(pickle.dumps(plan, 5, buffer_callback=buffers.append)), *(b.raw() for b in buffers)]
-    lengths = np.array([len(parts), *map(len, parts)], np.int64).tobytes()
-    pieces = [piece for part in (lengths, *parts) for piece in (part, bytes(-len(part) % ALIGNMENT))]
+    lengths = memoryview(np.array([len(parts), *map(len, parts)], np.int64).tobytes())
+    pieces = [piece for part in (lengths, *parts) for piece in (part, memoryview(bytes(-len(part) % ALIGNMENT)))]
     checksum = xxhash.xxh3_128()
     for piece in pieces:
         checksum.update(piece)

@@ -46,9 +46,7 @@ class StepTiming:
 class Engine:
     """Made by `oarlock.load`. Any number of threads may use one at once."""
 
-    def __init__(
-        self, plan: Plan, compile_variant: Callable[[Mapping[Symbol, int]], Plan], threads: int
-    ) -> None:
+    def __init__(self, plan: Plan, compile_variant: Callable[[Mapping[Symbol, int]], Plan], threads: int) -> None:
         self._plan = plan
         self._compile_variant = compile_variant
         self._threads = threads
@@ -89,9 +87,7 @@ class Engine:
         seconds: list[float] = []
         plan.run(arrays, Call(sizes, self._threads, seconds))
         return [
-            StepTiming(
-                step, taken, tuple(evaluate(s, sizes) for s in step.result.shape), evaluate(step.flops, sizes)
-            )
+            StepTiming(step, taken, tuple(evaluate(s, sizes) for s in step.result.shape), evaluate(step.flops, sizes))
             for step, taken in zip(plan.steps, seconds, strict=True)
         ]
 
@@ -119,8 +115,7 @@ class Engine:
                 variant = self._compile_variant(sizes)
             except OperandError as error:
                 given = [
-                    f"{name!r} of shape {list(shape)}"
-                    for name, shape in zip(self._plan.inputs, shapes, strict=True)
+                    f"{name!r} of shape {list(shape)}" for name, shape in zip(self._plan.inputs, shapes, strict=True)
                 ]
                 raise InputError(f"the model cannot take input {', '.join(given)}: {error}") from None
             self._variants.appendleft((zeros, variant))
@@ -139,8 +134,6 @@ class Engine:
 
 def _specs(types: Mapping[str, TensorType]) -> list[TensorSpec]:
     return [
-        TensorSpec(
-            name, type.dtype, tuple(size if isinstance(size, int) else str(size) for size in type.shape)
-        )
+        TensorSpec(name, type.dtype, tuple(size if isinstance(size, int) else str(size) for size in type.shape))
         for name, type in types.items()
     ]

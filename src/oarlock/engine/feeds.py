@@ -14,9 +14,7 @@ from oarlock.ir.types import format_shape, is_float, is_integer
 def check_feeds(inputs: Mapping[str, TensorType], feeds: Mapping[str, ArrayLike]) -> list[Array]:
     """The arrays in the model's order, each of its input's dtype."""
     if not isinstance(feeds, Mapping):
-        raise InputError(
-            f"run takes a dict of arrays by name, not {type(feeds).__name__}; {_expected(inputs)}"
-        )
+        raise InputError(f"run takes a dict of arrays by name, not {type(feeds).__name__}; {_expected(inputs)}")
     if feeds.keys() != inputs.keys():
         unknown = [f"there is no input {name!r}" for name in feeds if name not in inputs]
         missing = [f"input {name!r} is missing" for name in inputs if name not in feeds]
@@ -31,11 +29,7 @@ def bind_sizes(inputs: Mapping[str, TensorType], shapes: Sequence[tuple[int, ...
             raise InputError(
                 f"input {name!r} has shape {format_shape(shape)}, but must be {format_shape(type.shape)}: {problem}"
             )
-        sizes |= {
-            symbol: given
-            for size, given in zip(type.shape, shape, strict=True)
-            for symbol in symbols_of(size)
-        }
+        sizes |= {symbol: given for size, given in zip(type.shape, shape, strict=True) for symbol in symbols_of(size)}
     return sizes
 
 

@@ -29,7 +29,7 @@ def lower(program: Graph, example: Mapping[Symbol, int] | None = None) -> Graph:
 
     builder = FoldingBuilder(graph, example)
     with builder.active():
-        for node in _needed_nodes(program):
+        for node in needed_nodes(program):
             builder.origin = node.origin
             lowered.update(zip(node.outputs, _call(node, list(map(find, node.inputs))), strict=False))
     graph.outputs = list(map(find, program.outputs))
@@ -47,7 +47,7 @@ def _input_type(value: Value, example: Mapping[Symbol, int]) -> TensorType:
     return value.type.with_shape(size(axis, declared) for axis, declared in enumerate(value.shape))
 
 
-def _needed_nodes(program: Graph) -> list[Node]:
+def needed_nodes(program: Graph) -> list[Node]:
     needed = {value.node for value in program.outputs}
     for node in reversed(program.nodes):
         if node in needed:

@@ -19,9 +19,7 @@ def describe_broken_guard(plan: Plan, guard: Guard, sizes: Mapping[Symbol, int])
         if axes:
             shape = format_shape(evaluate(size, sizes) for size in type.shape)
             advice = [text for axis, symbol in axes.items() if (text := _advise(plan, sizes, axis, symbol))]
-            parts.append(
-                f"input {name!r} has shape {shape}" + (f", but {' or '.join(advice)}" if advice else "")
-            )
+            parts.append(f"input {name!r} has shape {shape}" + (f", but {' or '.join(advice)}" if advice else ""))
     left, right = evaluate(condition.left, sizes), evaluate(condition.right, sizes)
     return f"{'; '.join(parts)}. At {guard.origin}, {guard.rule}: {condition} fails as {left} and {right}"
 
@@ -42,6 +40,4 @@ def _advise(plan: Plan, sizes: Mapping[Symbol, int], axis: int, symbol: Symbol) 
             return f"axis {axis} should be a multiple of {step}, such as {' or '.join(map(str, nearest))}"
     below = first_working(range(given - 1, max(given - _SEARCH_RADIUS, 0), -1))
     nearest = below + first_working(range(given + 1, given + _SEARCH_RADIUS))
-    return (
-        f"the nearest size that axis {axis} can have is {' or '.join(map(str, nearest))}" if nearest else None
-    )
+    return f"the nearest size that axis {axis} can have is {' or '.join(map(str, nearest))}" if nearest else None

@@ -20,9 +20,7 @@ class Draft:
     def refuse(self, what: str) -> None:
         self._unsupported[what] += 1
 
-    def add(
-        self, operator: Operator, arguments: Mapping[str, Any], results: Sequence[Value], origin: Origin
-    ) -> None:
+    def add(self, operator: Operator, arguments: Mapping[str, Any], results: Sequence[Value], origin: Origin) -> None:
         if unknown := arguments.keys() - operator.signature.parameters.keys():
             self.refuse(f"{origin.operator} with {', '.join(map(repr, sorted(unknown)))}")
             return

@@ -52,6 +52,4 @@ def _only_graph(folder: Path) -> Path:
 
 
 def _is_pir(file: Path) -> bool:
-    return file.with_suffix(WEIGHTS_SUFFIX).exists() or (
-        file.is_file() and b'"base_code"' in file.read_bytes()
-    )
+    return file.with_suffix(WEIGHTS_SUFFIX).exists() or (file.is_file() and b'"base_code"' in file.read_bytes())

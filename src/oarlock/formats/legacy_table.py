@@ -83,10 +83,7 @@ TRANSLATIONS: dict[str, Translation] = {
     **{name: Translation(name, _BINARY) for name in (*BINARY, "bmm") if name not in _ELEMENTWISE.values()},
     **{f"elementwise_{old}": Translation(new, _BINARY) for old, new in _ELEMENTWISE.items()},
     **{name: Translation(name, _CONV, ("Output",)) for name in ("conv2d", "depthwise_conv2d")},
-    **{
-        name: Translation(name, _CONV, ("Output",))
-        for name in ("conv2d_transpose", "depthwise_conv2d_transpose")
-    },
+    **{name: Translation(name, _CONV, ("Output",)) for name in ("conv2d_transpose", "depthwise_conv2d_transpose")},
     **{
         f"{method}_interp_v2": Translation(f"{method}_interp", _INTERP, defaults={"interp_method": method})
         for method in ("nearest", "bilinear")
@@ -167,9 +164,7 @@ _HINTS = frozenset(
 _FUSION_PREFIXES = ("fuse_", "fused_")
 
 
-def translate(
-    translation: Translation, slots: Mapping[str, list[Any]], attrs: Arguments
-) -> tuple[str, Arguments]:
+def translate(translation: Translation, slots: Mapping[str, list[Any]], attrs: Arguments) -> tuple[str, Arguments]:
     """The operator to call and its arguments. Whatever the table does not know stays among the arguments."""
     given = {name: value for name, value in attrs.items() if not _has_no_effect(translation, name, value)}
     given |= {name: values for name, values in slots.items() if values}

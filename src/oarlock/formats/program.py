@@ -29,8 +29,6 @@ def read_program(files: ModelFiles, graph: bytes, weights: bytes | None) -> Grap
         raise ModelError(f"{files.graph} is damaged: a part is missing or malformed ({error!r})") from error
     draft.finish()
     if weights is None and draft.parameters:
-        raise ModelError(
-            f"{files.weights} is missing; {files.graph.name} has {len(draft.parameters)} parameters"
-        )
+        raise ModelError(f"{files.weights} is missing; {files.graph.name} has {len(draft.parameters)} parameters")
     attach_weights(draft.parameters, weights or b"", str(files.weights))
     return draft.graph

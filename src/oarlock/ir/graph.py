@@ -69,12 +69,7 @@ class Node:
     __slots__ = ("attrs", "inputs", "op", "origin", "outputs")
 
     def __init__(
-        self,
-        op: Op,
-        inputs: Iterable[Value],
-        attrs: Mapping[str, Any],
-        outputs: Iterable[Value],
-        origin: Origin,
+        self, op: Op, inputs: Iterable[Value], attrs: Mapping[str, Any], outputs: Iterable[Value], origin: Origin
     ) -> None:
         self.op = op
         self.inputs = list(inputs)

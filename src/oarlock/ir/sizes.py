@@ -277,7 +277,7 @@ def _product(a: Expr, b: Size) -> Size:
 
 def _substitute_atom(atom: Atom, values: Mapping[Symbol, Size]) -> Size:
     if isinstance(atom, Symbol):
-        return values[atom] if atom in values else atom.size
+        return values.get(atom, atom.size)
     left, right = substitute(atom.left, values), substitute(atom.right, values)
     if atom.function == "//":
         # A divisor is zero only where a guard fails or the tensor is empty.
@@ -304,9 +304,7 @@ def _divide_remainder(size: Expr, divisor: int) -> Size:
         return int(low // divisor)
     common = math.gcd(divisor, *(factor for monomial, factor in size.terms if monomial))
     if common > 1:
-        return from_terms((monomial, factor // common) for monomial, factor in size.terms) // (
-            divisor // common
-        )
+        return from_terms((monomial, factor // common) for monomial, factor in size.terms) // (divisor // common)
     for monomial, factor in size.terms:
         match monomial, factor:
             case (Call("//", inner, int(inner_divisor)) as atom,), 1:

@@ -58,7 +58,8 @@ def dtype_named(name: str) -> DType:
         import ml_dtypes  # It can take over a second to import, and few models need it.
 
         return np.dtype(ml_dtypes.bfloat16)
-    return np.dtype(name)
+    dtype: DType = np.dtype(name)
+    return dtype
 
 
 def is_integer(dtype: DType) -> bool:

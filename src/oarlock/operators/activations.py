@@ -59,9 +59,7 @@ def gelu(x: Value, *, approximate: bool = False) -> Value:
         return p.gelu(x)
     # (1 + tanh(u)) / 2 is sigmoid(2u).
     factor = 2 * math.sqrt(2 / math.pi)
-    return p.multiply(
-        x, p.sigmoid(p.multiply(x, p.add(p.multiply(p.multiply(x, x), 0.044715 * factor), factor)))
-    )
+    return p.multiply(x, p.sigmoid(p.multiply(x, p.add(p.multiply(p.multiply(x, x), 0.044715 * factor), factor))))
 
 
 @operator()

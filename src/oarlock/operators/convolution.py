@@ -86,12 +86,7 @@ def _taps_first(filter: Value, perm: Sequence[int]) -> Value:
 
 
 def _geometry(
-    x: Value,
-    weight: Value,
-    strides: Sequence[int],
-    dilations: Sequence[int],
-    paddings: Sequence[int],
-    algorithm: str,
+    x: Value, weight: Value, strides: Sequence[int], dilations: Sequence[int], paddings: Sequence[int], algorithm: str
 ) -> tuple[tuple[int, int], tuple[int, int], list[tuple[Size, Size]]]:
     strides = as_pair(strides, "strides")
     pads = resolve_padding(paddings, algorithm, x.shape[1:3], weight.shape[:2], strides)

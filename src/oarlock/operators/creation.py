@@ -34,9 +34,7 @@ def full_int_array(*, value: Sequence[int], dtype: DType) -> Value:
 
 
 @operator()
-def assign_value(
-    output: Value | None = None, *, shape: Sequence[int], dtype: DType, values: Sequence[float]
-) -> Value:
+def assign_value(output: Value | None = None, *, shape: Sequence[int], dtype: DType, values: Sequence[float]) -> Value:
     """`output` is the tensor that the in-place form overwrites."""
     if len(values) != product(shape):
         raise OperandError(f"{len(values)} values do not fill the shape {list(shape)}")

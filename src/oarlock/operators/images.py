@@ -28,11 +28,7 @@ def from_channels_last(x: Value, data_format: str) -> Value:
 
 
 def resolve_padding(
-    paddings: Sequence[int],
-    algorithm: str,
-    extents: Sequence[Size],
-    window: Sequence[Size],
-    strides: Sequence[int],
+    paddings: Sequence[int], algorithm: str, extents: Sequence[Size], window: Sequence[Size], strides: Sequence[int]
 ) -> list[tuple[Size, Size]]:
     """The padding before and after the rows, then before and after the columns."""
     require_one_of(algorithm, ("EXPLICIT", "SAME", "VALID"), "padding_algorithm")

@@ -43,12 +43,7 @@ def batch_norm(
 
 @operator()
 def layer_norm(
-    x: Value,
-    scale: Value | None = None,
-    bias: Value | None = None,
-    *,
-    epsilon: float = 1e-5,
-    begin_norm_axis: int = 1,
+    x: Value, scale: Value | None = None, bias: Value | None = None, *, epsilon: float = 1e-5, begin_norm_axis: int = 1
 ) -> Value:
     axis = as_axis(begin_norm_axis, x.rank)
     width = product(x.shape[axis:])

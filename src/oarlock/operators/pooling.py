@@ -50,8 +50,7 @@ def _slide(
     exclusive: bool,
 ) -> Value:
     size = [
-        _output_size(x.shape[axis + 1] + sum(pads[axis]) - window[axis], strides[axis], ceil_mode)
-        for axis in range(2)
+        _output_size(x.shape[axis + 1] + sum(pads[axis]) - window[axis], strides[axis], ceil_mode) for axis in range(2)
     ]
     pooled = p.pool(
         x,

@@ -26,9 +26,7 @@ class _Axis:
     def step(self, align_corners: bool) -> Value:
         """How far the source position moves for each output, in float32 as Paddle computes it."""
         if align_corners:
-            return p.divide(
-                p.as_value(self.old - 1, FLOAT32), p.maximum(p.as_value(self.new - 1, FLOAT32), 1)
-            )
+            return p.divide(p.as_value(self.old - 1, FLOAT32), p.maximum(p.as_value(self.new - 1, FLOAT32), 1))
         if self.scale:
             return p.constant(1 / self.scale, FLOAT32)
         return p.divide(p.as_value(self.old, FLOAT32), self.new)
@@ -106,8 +104,6 @@ def _linear(x: Value, axis: _Axis, align_corners: bool, half_pixel: bool) -> Val
     else:
         source = p.multiply(axis.outputs(), axis.step(align_corners))
     below = p.converted(source, INT64)
-    weight = p.along_axis(
-        p.converted(p.subtract(source, p.converted(below, FLOAT32)), x.dtype), axis.position, 4
-    )
+    weight = p.along_axis(p.converted(p.subtract(source, p.converted(below, FLOAT32)), x.dtype), axis.position, 4)
     near, far = axis.take(x, below), axis.take(x, p.add(below, 1))
     return p.add(p.multiply(near, p.subtract(1, weight)), p.multiply(far, weight))

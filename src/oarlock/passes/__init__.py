@@ -1,7 +1,7 @@
 """Rewrites of a graph of primitives that help every back end."""
 
 from oarlock.ir import Graph
-from oarlock.ir.rewrite import remove_dead_nodes, rewrite
+from oarlock.ir.rewrite import Rule, remove_dead_nodes, rewrite
 from oarlock.ir.verifier import verify
 from oarlock.passes import affine, layout, simplify
 from oarlock.passes.folding import FoldingBuilder, fold_constants
@@ -15,7 +15,7 @@ def optimize(graph: Graph) -> None:
     remove_dead_nodes(graph)
     builder = FoldingBuilder(graph)
     for _ in range(_MOST_SWEEPS):
-        rules = [fold_constants, *simplify.RULES, *layout.RULES, *affine.RULES, ShareSubexpressions()]
+        rules: list[Rule] = [fold_constants, *simplify.RULES, *layout.RULES, *affine.RULES, ShareSubexpressions()]
         changed = rewrite(builder, rules)
         verify(graph)
         if not changed:

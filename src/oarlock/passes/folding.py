@@ -35,9 +35,7 @@ def _fold(op: TypedOp, inputs: Sequence[Value], attrs: Mapping[str, Any], type: 
     if not isinstance(op, p.Primitive) or op.size_kernel is None or type.dtype not in (INT32, INT64):
         return None
     try:
-        return p.size_tensor(
-            op.size_kernel(*[array.astype(object) for array in operands], **attrs), type.dtype
-        )
+        return p.size_tensor(op.size_kernel(*[array.astype(object) for array in operands], **attrs), type.dtype)
     except ArithmeticError:
         return None
 

@@ -16,11 +16,7 @@ from oarlock.ir.types import static_shape
 Item = TypeVar("Item")
 
 # The attributes that hold one item for each axis.
-_PER_AXIS = {
-    p.pad: ("before", "after"),
-    p.strided_slice: ("starts", "steps", "shape"),
-    p.broadcast: ("shape",),
-}
+_PER_AXIS = {p.pad: ("before", "after"), p.strided_slice: ("starts", "steps", "shape"), p.broadcast: ("shape",)}
 
 
 def sink_transpose(graph: Graph, node: Node) -> Value | None:
@@ -42,9 +38,7 @@ def sink_transpose(graph: Graph, node: Node) -> Value | None:
 
 def _shared_permutation(operands: Sequence[Value]) -> tuple[int, ...] | None:
     perms = [
-        node.attrs["perm"] if (node := value.made_by(p.transpose)) else None
-        for value in operands
-        if value.data is None
+        node.attrs["perm"] if (node := value.made_by(p.transpose)) else None for value in operands if value.data is None
     ]
     # Sinking this one is worth transposing the other operands. Its inverse never is, or they would take turns.
     if p.CHANNELS_FIRST in perms:

@@ -66,9 +66,9 @@ from oarlock.primitives.windows import conv, pool
 __all__ = [
     "CHANNELS_FIRST",
     "CHANNELS_LAST",
+    "VIEWS",
     "Elementwise",
     "Primitive",
-    "VIEWS",
     "absolute",
     "add",
     "align",

@@ -51,8 +51,7 @@ def aligned_shape(*shapes: Shape) -> Shape:
     for shape in shapes[1:]:
         if shape != result:
             result = tuple(
-                b if a == 1 else a if b == 1 else require_equal(a, b, _RULE)
-                for a, b in zip(result, shape, strict=True)
+                b if a == 1 else a if b == 1 else require_equal(a, b, _RULE) for a, b in zip(result, shape, strict=True)
             )
     return result
 

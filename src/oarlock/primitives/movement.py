@@ -70,8 +70,10 @@ def _slice_type(x: TensorType, *, starts: Shape, steps: tuple[int, ...], shape: 
 
 
 def _slice(x: Array, *, starts: tuple[int, ...], steps: tuple[int, ...], shape: tuple[int, ...]) -> Array:
-    x = x[(*(slice(start, None, step) for start, step in zip(starts, steps, strict=True)), ...)]
-    return x[(*map(slice, shape), ...)]
+    if x.ndim == 0:
+        return x
+    x = x[tuple(slice(start, None, step) for start, step in zip(starts, steps, strict=True))]
+    return x[tuple(map(slice, shape))]
 
 
 # Element i of an axis is element `start + i * step` of the operand's.
@@ -86,9 +88,7 @@ def _pad_type(x: TensorType, *, before: Shape, after: Shape, value: float) -> Te
 
 
 def _pad(x: Array, *, before: tuple[int, ...], after: tuple[int, ...], value: float) -> Array:
-    result = np.full(
-        [size + a + b for size, a, b in zip(x.shape, before, after, strict=True)], value, x.dtype
-    )
+    result = np.full([size + a + b for size, a, b in zip(x.shape, before, after, strict=True)], value, x.dtype)
     result[tuple(slice(a, a + size) for size, a in zip(x.shape, before, strict=True))] = x
     return result
 

@@ -11,9 +11,7 @@ from oarlock.primitives.primitive import Primitive
 
 # 0, 1, ... up to `length`, which is left out.
 iota = Primitive(
-    "iota",
-    lambda *, length: TensorType(INT64, (length,)),
-    lambda *, length: np.arange(length, dtype=np.int64),
+    "iota", lambda *, length: TensorType(INT64, (length,)), lambda *, length: np.arange(length, dtype=np.int64)
 )
 
 # An integer tensor whose elements are expressions over the inputs' sizes.

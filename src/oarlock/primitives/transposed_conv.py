@@ -33,18 +33,10 @@ def conv_transpose(
     )
     high, wide = (ceil_divide(padding[axis] + size[axis], strides[axis]) for axis in range(2))
     phases = conv(
-        x,
-        filters,
-        strides=(1, 1),
-        dilations=(1, 1),
-        padding=(rows - 1, columns - 1),
-        size=(high, wide),
-        groups=groups,
+        x, filters, strides=(1, 1), dilations=(1, 1), padding=(rows - 1, columns - 1), size=(high, wide), groups=groups
     )
     batch = x.shape[0]
-    interleaved = permuted(
-        reshaped(phases, (batch, high, wide, groups, *strides, width)), (0, 1, 4, 2, 5, 3, 6)
-    )
+    interleaved = permuted(reshaped(phases, (batch, high, wide, groups, *strides, width)), (0, 1, 4, 2, 5, 3, 6))
     image = reshaped(interleaved, (batch, high * strides[0], wide * strides[1], groups * width))
     return narrow(narrow(image, 1, padding[0], size[0]), 2, padding[1], size[1])
 

@@ -23,9 +23,7 @@ def _check_window(name: str, x: TensorType, strides: Pair, dilations: Pair, size
     if x.rank != 4 or not is_float(x.dtype):
         raise OperandError(f"{name}: the input must be floating-point images of rank 4, not {x}")
     if min(*strides, *dilations) < 1:
-        raise OperandError(
-            f"{name}: strides {list(strides)} and dilations {list(dilations)} must be positive"
-        )
+        raise OperandError(f"{name}: strides {list(strides)} and dilations {list(dilations)} must be positive")
     for extent in size:
         require(Condition(extent, ">=", 0), f"{name}: the window must fit the padded input")
 

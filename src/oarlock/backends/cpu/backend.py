@@ -1,5 +1,6 @@
 """Which nodes the CPU back end takes, and the path from a segment to machine code."""
 
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
 from oarlock import primitives as p
@@ -58,14 +59,12 @@ class CpuBackend:
         define_pool(module)
         symbols = define_entry(module, segment, launches, plan_arena([launch.buffers for launch in launches]))
         progress(f"compiling {len(groups)} kernels to {self.target.name}")
-        object_code = compile_object(module)
+        # Both leave the GIL free for most of their time.
+        with ThreadPoolExecutor(1) as helper:
+            weights = helper.submit(storage.weights.pack)
+            object_code = compile_object(module)
         return NativeSegment(
-            object_code,
-            link(object_code),
-            storage.weights.pack(),
-            symbols,
-            [value.type for value in segment.outputs],
-            steps,
+            object_code, link(object_code), weights.result(), symbols, [value.type for value in segment.outputs], steps
         )
 
     def _describe(self, group: Group, launch: Launch) -> Step:

@@ -27,9 +27,7 @@ def define_entry(module: Module, graph: Graph, launches: Sequence[Launch], arena
     sizes = [size for value in (*graph.inputs, *graph.outputs) for size in value.shape]
     sizes += [size for launch in launches for size in launch.sizes] + [buffer.where for buffer in arena]
     sizes += [size for condition in graph.guards for size in (condition.left, condition.right)]
-    symbols = sorted(
-        {symbol for size in sizes for symbol in symbols_of(size)}, key=lambda symbol: symbol.name
-    )
+    symbols = sorted({symbol for size in sizes for symbol in symbols_of(size)}, key=lambda symbol: symbol.name)
     check = Function(module.target, [POINTER, POINTER], I32)
     _define_sizes(check, graph, arena, symbols)
     module.define(abi.SIZES, check, exported=True, optimized=False)

@@ -40,10 +40,8 @@ class NativeSegment:
         return NativeCode(self.image)
 
     def run(self, inputs: Sequence[Array], call: Call) -> list[Array]:
-        results = [
-            np.empty([evaluate(size, call.sizes) for size in type.shape], type.dtype) for type in self.outputs
-        ]
-        tensors = [*(np.require(array, requirements="CA") for array in inputs), *results]
+        results = [np.empty([evaluate(size, call.sizes) for size in type.shape], type.dtype) for type in self.outputs]
+        tensors = [*(np.require(array, requirements=["C", "A"]) for array in inputs), *results]
         try:
             arena = self._idle_arenas.pop()
         except IndexError:

@@ -48,16 +48,12 @@ class Fused:
                 assert node is not None
                 position = self._checked_position(node, computed[operands[0]], at)
                 at = at.within({self._picked[entry]: position})
-                computed[entry] = self.kernel.load(
-                    self.kernel.memory(node.inputs[0]), self._offsets[entry], at
-                )
+                computed[entry] = self.kernel.load(self.kernel.memory(node.inputs[0]), self._offsets[entry], at)
             elif node is not None and operands:
                 computed[entry] = emit_lanewise(node, [computed[operand] for operand in operands])
             else:
                 computed[entry] = self._leaf(entry, at)
-        self.kernel.store(
-            self.kernel.memory(self._root.output), self._destination, at, computed[self._result]
-        )
+        self.kernel.store(self.kernel.memory(self._root.output), self._destination, at, computed[self._result])
 
     def _visit(self, value: Value, index: Shape) -> _Entry:
         value, index = entry = through_views(value, index)

@@ -87,7 +87,7 @@ class Kernel:
         self._split_sizes: dict[Size, dict[Monomial, Size]] = {}
 
     def finish(self, module: Module) -> Launch:
-        table = np.array([np.reshape(value.data, ()) for value in self._scalars], np.float32)
+        table = np.array([np.asarray(value.data).item() for value in self._scalars], np.float32)
         self._scalar_table.where = self.storage.weights.add(table).where
         # No task runs for an empty result, so kernels may assume that there is at least one element.
         has_work = product(minimum(size, 1) for size in self.group.root.output.shape)
@@ -123,9 +123,7 @@ class Kernel:
             term: Index = self.argument(factor) if isinstance(factor, Expr) else factor
             for atom in monomial:
                 known = bindings or {}
-                term = term * emit_atom(
-                    self.f, atom, known, partial(self.index, bindings=known), self._reciprocal
-                )
+                term = term * emit_atom(self.f, atom, known, partial(self.index, bindings=known), self._reciprocal)
             total = total + term
         return total
 
@@ -159,9 +157,7 @@ class Kernel:
     def store(self, memory: Pointer, offset: Size, at: Lanes, value: Reg) -> None:
         if self.lane_stride(offset, at) == 0:
             # The result has a single element along the lanes.
-            (memory + self.index(offset, at.bindings)).store(
-                value.splat(at.width), self.f.first_lanes(1, at.width)
-            )
+            (memory + self.index(offset, at.bindings)).store(value.splat(at.width), self.f.first_lanes(1, at.width))
         else:
             self._lane_addresses(memory, offset, at).store(value.splat(at.width), at.mask)
 

@@ -30,9 +30,7 @@ class Placement:
     strides: Shape
 
     def address(self, index: Shape) -> Size:
-        return sum(
-            (position * stride for position, stride in zip(index, self.strides, strict=True)), self.offset
-        )
+        return sum((position * stride for position, stride in zip(index, self.strides, strict=True)), self.offset)
 
 
 class Weights:

@@ -87,9 +87,7 @@ def _drain(f: Function) -> Function:
             f.break_if(left <= 0)
             with f.when(counter.try_swap(left, left - 1)):
                 chunk = (number.value + 1) * pool[_CHUNKS] - left
-                first, last = (
-                    (chunk + end) * pool[_TASKS] // (pool[_CHUNKS] * pool[_THREADS]) for end in (0, 1)
-                )
+                first, last = ((chunk + end) * pool[_TASKS] // (pool[_CHUNKS] * pool[_THREADS]) for end in (0, 1))
                 job = pool.viewed_as(POINTER)
                 f.call(job[_KERNEL], job[_ARGUMENTS], first, last)
                 done.value += 1
@@ -117,9 +115,7 @@ def _work(f: Function) -> Function:
             call_system(f, pool, "pthread_mutex_lock", (slot + _MUTEX).address)
             (slot + _ASLEEP).release(1)
             with f.forever():
-                call_system(
-                    f, pool, "pthread_cond_wait", (slot + _CONDITION).address, (slot + _MUTEX).address
-                )
+                call_system(f, pool, "pthread_cond_wait", (slot + _CONDITION).address, (slot + _MUTEX).address)
                 f.break_if((slot + _ASLEEP).acquire().equals(0))
             call_system(f, pool, "pthread_mutex_unlock", (slot + _MUTEX).address)
             spins.value = f.constant(0)

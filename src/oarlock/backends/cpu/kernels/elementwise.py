@@ -26,9 +26,7 @@ class _Nest:
         runs = shape[:middle], shape[middle:inner], shape[inner:]
         extents = [product(run) for run in runs]
         symbols = [counter(name, extent) for name, extent in zip("abc", extents, strict=True)]
-        index = [
-            i for symbol, run in zip(symbols, runs, strict=True) for i in unflatten_index(symbol.size, run)
-        ]
+        index = [i for symbol, run in zip(symbols, runs, strict=True) for i in unflatten_index(symbol.size, run)]
         return _Nest(extents, symbols, Fused(kernel, index))
 
     def strides(self, loop: int) -> set[Size | None]:

@@ -79,9 +79,7 @@ def _describe_matmul(kernel: Kernel, node: Node, line_by_line: bool) -> Product:
     a, b = node.inputs
     *leading, width = node.output.shape
     batched = [axis + 1 for axis, size in enumerate(b.shape[:-2]) if size != 1]
-    batch, rows, index = _split_rows(
-        tuple(leading), len(leading) - 1 if line_by_line else max(batched, default=0)
-    )
+    batch, rows, index = _split_rows(tuple(leading), len(leading) - 1 if line_by_line else max(batched, default=0))
     *outer, row, _ = index
     columns, depth = Extent.over("column", width), Extent.over("depth", b.shape[-2])
     b_index = (*stretched_index(b, (*outer, 0, 0))[:-2], depth.position, columns.position)
@@ -110,9 +108,7 @@ def _describe_conv(kernel: Kernel, node: Node, line_by_line: bool) -> Product:
     columns = Extent.over("column", weight.shape[3] // groups)
     *taps, channels = depth = [Extent.over(f"depth{axis}", weight.shape[axis]) for axis in range(3)]
     seen = [
-        pixel[axis] * attrs["strides"][axis]
-        + taps[axis].position * attrs["dilations"][axis]
-        - attrs["padding"][axis]
+        pixel[axis] * attrs["strides"][axis] + taps[axis].position * attrs["dilations"][axis] - attrs["padding"][axis]
         for axis in range(2)
     ]
     channel = group * columns.count + columns.position

@@ -5,7 +5,7 @@ loads one row of a weight panel and broadcasts one input element for each row. A
 in place, through one pointer for each row and tap; outside the image that pointer aims at zeros.
 """
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
@@ -21,7 +21,6 @@ from oarlock.ir import Node, Size
 from oarlock.ir.shapes import flatten_index
 from oarlock.ir.sizes import ceil_divide, minimum, product, stride_of, substitute
 
-_UNROLLED = 4
 _LINE_BYTES = 64
 # How many steps ahead a panel's rows are fetched into the first-level cache.
 _PREFETCH_STEPS = 4
@@ -39,17 +38,17 @@ class _Product:
         self.blocking = choose_blocking(kernel, problem)
         self.tile = tile = self.blocking.tile
         self.panels = ceil_divide(problem.columns.count, tile.columns)
-        self.slabs, self.steps = problem.depth[: self.blocking.slab_loops], problem.depth[self.blocking.slab_loops :]
+        self.slabs, self.steps = (problem.depth[: self.blocking.slab_loops], problem.depth[self.blocking.slab_loops :])
         self.packed = None
         if problem.b_matrices is not None:
             self.packed = kernel.pointer(pack_panels(kernel.storage.weights, problem.b_matrices, tile), F32)
-        # The sums of a block's tiles, between one slab and the next.
-        self.partial = self.f.allocate(F32, self.blocking.most_rows * tile.columns) if self.slabs else None
+        # Where a tile's sums wait for the next slab or for the epilogue.
+        self.staging = self.f.allocate(F32, (self.blocking.most_rows if self.slabs else tile.rows) * tile.columns)
 
         inner = problem.depth[-1]
-        self.unrolled = inner if isinstance(inner.count, int) and inner.count <= _UNROLLED else None
-        loops = [extent for extent in self.steps if extent is not self.unrolled]
+        loops = self.steps[:-1] if inner.count == self.blocking.unroll else self.steps
         self.hottest = loops[-1] if loops and tile.rows > 1 else None
+        self.steps_per_fetch = min(self.blocking.unroll, 2)
         self.a_step = stride_of(problem.a_offset, inner.symbol) or 0
         self.a_start = substitute(problem.a_offset, {inner.symbol: 0})
         if problem.a_bounds:
@@ -63,7 +62,9 @@ class _Product:
     def emit(self) -> None:
         kernel, problem, blocking = self.kernel, self.problem, self.blocking
         blocks = ceil_divide(problem.rows.count, blocking.rows)
-        for batch, block, own_panel in kernel.tasks(problem.batch.count, blocks, 1 if blocking.resident else self.panels):
+        for batch, block, own_panel in kernel.tasks(
+            problem.batch.count, blocks, 1 if blocking.resident else self.panels
+        ):
             start, stop = kernel.chunk(block, blocking.rows, problem.rows.count)
             for slab in self._loops(self.slabs, {problem.batch.symbol: batch}):
                 upcoming = self._next_slab(slab, own_panel)
@@ -92,22 +93,26 @@ class _Product:
         f, width = self.f, self.tile.width
         columns = self._columns(panel)
         sums = [f.variable(f.constant(0, F32.vector(width))) for _ in rows for _ in columns]
-        if self.partial is None:
+        if not self.slabs and (len(rows) == 1 or not self.blocking.staged):
             self._accumulate(sums, rows, columns, panel, upcoming)
-            self._finish(sums, rows, columns)
+            for total, at in zip(sums, (at.within(row) for row in rows for at in columns), strict=True):
+                self.fused.write(at, total.value)
             return
-        saved = [self.partial + place * self.tile.columns + number * width for number in range(len(sums))]
+        saved = self.staging + (place * self.tile.columns if self.slabs else 0)
         slab = f.constant(self.kernel.index(_position(self.slabs), rows[0]))
-        with f.when(slab > 0):
-            for total, memory in zip(sums, saved, strict=True):
-                total.value = memory.load(width)
+        if self.slabs:
+            with f.when(slab > 0):
+                for number, total in enumerate(sums):
+                    total.value = (saved + number * width).load(width)
         self._accumulate(sums, rows, columns, panel, upcoming)
-        for last in f.either(slab.equals(self.kernel.index(product(extent.count for extent in self.slabs) - 1))):
-            if last:
-                self._finish(sums, rows, columns)
-                continue
-            for total, memory in zip(sums, saved, strict=True):
-                memory.store(total.value)
+        for number, total in enumerate(sums):
+            (saved + number * width).store(total.value)
+        with f.when(slab.equals(self.kernel.index(product(extent.count for extent in self.slabs) - 1))):
+            symbol = self.problem.rows.symbol
+            for row in f.range(0, len(rows)):
+                for shift, at in zip(self.tile.shifts, columns, strict=True):
+                    result = (saved + row * self.tile.columns + shift).load(width)
+                    self.fused.write(at.within({**rows[0], symbol: rows[0][symbol] + row}), result)
 
     def _accumulate(
         self,
@@ -120,18 +125,14 @@ class _Product:
         *taps, inner = self.steps
         for tap in self._loops(taps, {}):
             sources = [self._row_source({**row, **tap}) for row in rows]
-            for step in self._loops([inner], tap):
+            for copy, step in enumerate(self._loops([inner], tap)):
                 weights = self._load_weights({**rows[0], **step}, panel, columns)
-                if upcoming is not None:
+                if upcoming is not None and copy % self.steps_per_fetch == 0:
                     self._prefetch(upcoming)
                 for row, source in enumerate(sources):
                     value = source[step[inner.symbol] * self.kernel.index(self.a_step)].splat(self.tile.width)
                     for total, weight in zip(sums[row * len(columns) :], weights, strict=False):
                         total.value = fma(value, weight, total.value)
-
-    def _finish(self, sums: Sequence[Variable], rows: Sequence[Bindings], columns: Sequence[Lanes]) -> None:
-        for total, at in zip(sums, (at.within(row) for row in rows for at in columns), strict=True):
-            self.fused.write(at, total.value)
 
     def _loops(self, extents: Sequence[Extent], bindings: Bindings) -> Iterator[Bindings]:
         if not extents:
@@ -139,11 +140,10 @@ class _Product:
             return
         extent, *inner = extents
         count = self.kernel.index(extent.count)
-        positions: Iterable[Index] = self.f.range(0, count, tight=extent is self.hottest)
-        if extent is self.unrolled and isinstance(count, int):
-            positions = range(count)
-        for position in positions:
-            yield from self._loops(inner, {**bindings, extent.symbol: position})
+        unroll = self.blocking.unroll if extent is self.steps[-1] else 1
+        for position in self.f.range(0, count, unroll, tight=extent is self.hottest):
+            for copy in range(unroll):
+                yield from self._loops(inner, {**bindings, extent.symbol: position + copy})
 
     def _columns(self, panel: Index) -> list[Lanes]:
         f, tile, symbol = self.f, self.tile, self.problem.columns.symbol
@@ -175,7 +175,7 @@ class _Product:
             memory, offset = kernel.memory(problem.b), kernel.offset(problem.b, problem.b_index)
             return [kernel.load(memory, offset, at.within(bindings)) for at in columns]
         row = self.packed + self._packed_offset(bindings, panel)
-        if not self.blocking.resident:
+        if self.blocking.streamed:
             for shift in range(0, tile.columns, _LINE_BYTES // 4):
                 (row + _PREFETCH_STEPS * tile.columns + shift).prefetch(1)
         return [(row + shift).load(tile.width) for shift in tile.shifts]
@@ -196,7 +196,7 @@ class _Product:
     def _prefetch(self, upcoming: Variable) -> None:
         assert self.packed is not None
         (self.packed.viewed_as(BYTE) + upcoming.value).prefetch(2)
-        pace = ceil_divide(4 * self.tile.columns * self.tile.rows, self.blocking.rows)
+        pace = ceil_divide(4 * self.steps_per_fetch * self.tile.columns * self.tile.rows, self.blocking.rows)
         upcoming.value += self.kernel.index(minimum(pace, _LINE_BYTES))
 
 

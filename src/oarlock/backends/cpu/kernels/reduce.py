@@ -48,12 +48,8 @@ class _Reduction:
         self.outer_count = product(shape[axis] for axis in kept)
         self.outer, self.lane = counter("outer", self.outer_count), symbols[last]
         self.loops = [(symbols[a], shape[a]) for a in node.attrs["axes"] if a != last and shape[a] != 1]
-        index: list[Size] = [
-            0 if size == 1 else symbol.size for symbol, size in zip(symbols, shape, strict=True)
-        ]
-        for axis, position in zip(
-            kept, unflatten_index(self.outer.size, [shape[a] for a in kept]), strict=True
-        ):
+        index: list[Size] = [0 if size == 1 else symbol.size for symbol, size in zip(symbols, shape, strict=True)]
+        for axis, position in zip(kept, unflatten_index(self.outer.size, [shape[a] for a in kept]), strict=True):
             index[axis] = position
         index = index[: self.x.rank]
         self.offset = kernel.offset(self.x, index)
@@ -82,10 +78,7 @@ class _Reduction:
             else:
                 mask = kernel.f.first_lanes(kernel.index(length) - start, width)
             self._fold_block(
-                [
-                    Lanes({self.outer: outer, self.lane: start + i * width}, self.lane, width, mask)
-                    for i in range(count)
-                ]
+                [Lanes({self.outer: outer, self.lane: start + i * width}, self.lane, width, mask) for i in range(count)]
             )
 
     def _fold_block(self, block: Sequence[Lanes]) -> None:

@@ -5,6 +5,7 @@ feeds every output of the tile whose window covers it.
 """
 
 import math
+from typing import Any
 
 import numpy as np
 
@@ -13,8 +14,7 @@ from oarlock.backends.cpu.fused import Fused
 from oarlock.backends.cpu.kernel import Bindings, Kernel, Lanes
 from oarlock.backends.cpu.kernels.vectors import vector_width
 from oarlock.backends.cpu.views import counter, counters
-from oarlock.codegen.memory import Pointer
-from oarlock.codegen.registers import Index, Reg, fma, larger, select, smaller
+from oarlock.codegen.registers import Index, Reg, fma, larger, smaller
 from oarlock.codegen.types import F32
 from oarlock.codegen.vector_math import divide_index, maximum
 from oarlock.ir import Node
@@ -34,7 +34,9 @@ class _Sliding:
         self.kernel, self.f, self.attrs = kernel, kernel.f, node.attrs
         self.x, self.result = node.inputs[0], node.output
         self.weight = node.inputs[1] if node.op is p.conv else None
-        self.rows, self.columns = node.attrs.get("window") or node.inputs[1].shape[:2]
+        window: Any = node.attrs.get("window") or node.inputs[1].shape[:2]
+        self.rows: int = window[0]
+        self.columns: int = window[1]
         self.is_max = node.attrs.get("kind") == "max"
         self.neutral = -math.inf if self.is_max else 0.0
         self.tile = max(1, min(_TILE, _MOST_TAPS_PER_TILE // self.columns))
@@ -91,9 +93,7 @@ class _Sliding:
             feeds.setdefault(column, []).append((output, tap))
         return dict(sorted(feeds.items()))
 
-    def _emit_tile(
-        self, at: Lanes, top: Reg, tap_rows: tuple[Reg, Reg], column: Reg, left: Reg, inside: Reg
-    ) -> None:
+    def _emit_tile(self, at: Lanes, top: Reg, tap_rows: tuple[Reg, Reg], column: Reg, left: Reg, inside: Reg) -> None:
         kernel, f = self.kernel, self.f
         totals = [f.variable(f.constant(self.neutral, F32.vector(self.width))) for _ in range(self.tile)]
         for whole in f.either(inside):

@@ -1,0 +1,118 @@
+"""Cuts a product into pieces that fit the registers and the caches."""
+
+import math
+from dataclasses import dataclass
+
+from oarlock.backends.cpu.estimates import typical
+from oarlock.backends.cpu.fused import Fused
+from oarlock.backends.cpu.kernel import Kernel
+from oarlock.backends.cpu.kernels.operands import Product, describe_product
+from oarlock.backends.cpu.kernels.tiles import RESIDENT_BYTES, Tile, choose_tile
+from oarlock.backends.cpu.kernels.vectors import vector_width
+from oarlock.ir import Node, Size
+from oarlock.ir.sizes import ceil_divide, maximum, product, stride_of
+
+# Below this many vector FMAs for a row, dividing to find the row's pixel is a cost worth avoiding.
+_CHEAP_ROW = 400
+# How long a line of pixels must be for tiles to follow it: if its rows are cheap, and in any case.
+_SHORT_LINE, _LONG_LINE = 16, 64
+# Rows at a constant stride share one address register. Others need one each.
+_MOST_STRIDED_ROWS, _MOST_SCATTERED_ROWS = 12, 8
+# What may be counted on to stay in the second-level cache, beside everything else.
+_CACHED_BYTES = 400_000
+_BLOCK_ROWS, _MOST_BLOCK_ROWS = 96, 208
+_SLAB_BYTES = 64 << 10
+_SHORTEST_SLAB = 64
+# From this length of sum on, the epilogue is too small a share to be worth unrolling.
+_LONG_SUM = 256
+_MOST_UNROLLED, _SMALL_TILE = 4, 16
+
+
+@dataclass
+class Blocking:
+    tile: Tile
+    # The rows of one task, and a constant that they never exceed.
+    rows: Size
+    most_rows: int
+    # Small weights are all swept for each tile of rows. Otherwise a task takes one panel of them.
+    resident: bool
+    # How many of the sum's outer loops run outside the block's tiles, so that a slab of a long panel is reused.
+    slab_loops: int
+    # Whether a slab outgrows the first-level cache.
+    streamed: bool
+    # How many steps of the innermost loop make one iteration.
+    unroll: int
+    # Whether the epilogue is a loop over sums that were first stored. That is slower, but far less code.
+    staged: bool
+
+
+def describe(kernel: Kernel, node: Node) -> tuple[Product, Fused]:
+    """Tiles run over all pixels as one flat list, or along each line of them where that spares divisions."""
+    problem = describe_product(kernel, node, line_by_line=False)
+    fused = Fused(kernel, problem.result_index)
+    offsets = (problem.a_offset, *fused.offsets())
+    if None not in (stride_of(offset, problem.rows.symbol) for offset in offsets):
+        return problem, fused
+    line = typical(node.output.shape[-2])
+    cheap = typical(problem.length * problem.columns.count) < _CHEAP_ROW * kernel.target.lanes
+    if (cheap and line >= _SHORT_LINE) or (line >= _LONG_LINE and not problem.a_bounds):
+        problem = describe_product(kernel, node, line_by_line=True)
+        fused = Fused(kernel, problem.result_index)
+    return problem, fused
+
+
+def choose_blocking(kernel: Kernel, problem: Product) -> Blocking:
+    """It may split the problem's innermost loop."""
+    count = problem.rows.count
+    depth, columns = typical(problem.length), max(typical(problem.columns.count), 1)
+    weight_bytes = 4 * depth * columns
+    strided = isinstance(stride_of(problem.a_offset, problem.rows.symbol), int) and not problem.a_bounds
+    tallest = _MOST_STRIDED_ROWS if strided else _MOST_SCATTERED_ROWS
+    if isinstance(count, int):
+        tallest = max(1, min(tallest, count))
+    elif typical(count) == 1 and weight_bytes < _CACHED_BYTES:
+        tallest = 1
+    tile = choose_tile(kernel.target, vector_width(kernel, problem.columns.count), tallest, columns, depth)
+
+    most_rows = _BLOCK_ROWS
+    if weight_bytes > _CACHED_BYTES:
+        # These weights come from memory for each block, so a block is as tall as the cache allows.
+        row_bytes = 4 * typical(problem.depth[-1].count)
+        most_rows = min(max(_CACHED_BYTES // row_bytes, 64), _MOST_BLOCK_ROWS)
+    # Even blocks, so that none is nearly empty.
+    rows = ceil_divide(ceil_divide(count, maximum(ceil_divide(count, most_rows), 1)), tile.rows) * tile.rows
+    slab_loops = _cut_slabs(problem, tile) if tile.rows > 1 else 0
+    slab = typical(product(extent.count for extent in problem.depth[slab_loops:]))
+    return Blocking(
+        tile,
+        maximum(rows, 1),
+        most_rows + tile.rows,
+        resident=weight_bytes <= RESIDENT_BYTES,
+        slab_loops=slab_loops,
+        streamed=4 * slab * tile.columns > RESIDENT_BYTES,
+        unroll=_unroll(problem.depth[-1].count, tile),
+        staged=depth >= _LONG_SUM,
+    )
+
+
+def _unroll(count: Size, tile: Tile) -> int:
+    """Short loops vanish. A small tile has too few FMAs to hide the loop's own instructions."""
+    if not isinstance(count, int) or count == 0:
+        return 1
+    if count <= _MOST_UNROLLED:
+        return count
+    small = tile.rows > 1 and tile.rows * tile.vectors <= _SMALL_TILE
+    return math.gcd(count, _MOST_UNROLLED) if small else 1
+
+
+def _cut_slabs(problem: Product, tile: Tile) -> int:
+    longest = _SLAB_BYTES // (4 * tile.columns)
+    inner = problem.depth[-1].count
+    if not isinstance(problem.length, int) or not isinstance(inner, int) or problem.length <= 2 * longest:
+        return 0
+    if inner > longest:
+        divisors = [count for count in range(_SHORTEST_SLAB, longest + 1) if inner % count == 0]
+        if divisors:
+            problem.split_inner_loop(divisors[-1])
+    counts = [extent.count for extent in problem.depth]
+    return next((n for n in range(len(counts)) if typical(product(counts[n:])) <= longest), len(counts) - 1)

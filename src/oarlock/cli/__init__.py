@@ -1,0 +1,25 @@
+"""The `oarlock` command."""
+
+import sys
+
+import typer
+
+from oarlock.cli import bench, check, inspect, run
+from oarlock.cli.output import printable
+from oarlock.errors import OarlockError
+
+app = typer.Typer(
+    help="Compile PaddlePaddle models to machine code and run them.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+for command in (run.run, inspect.inspect, bench.bench, check.check):
+    app.command()(command)
+
+
+def main() -> None:
+    try:
+        app(prog_name="oarlock")
+    except OarlockError as error:
+        sys.exit(f"error: {printable(str(error))}")

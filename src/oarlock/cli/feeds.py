@@ -1,0 +1,77 @@
+"""Makes a model's inputs from the files and shapes on the command line."""
+
+import re
+import zipfile
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from oarlock.engine.engine import TensorSpec
+from oarlock.errors import InputError
+from oarlock.ir import Array
+from oarlock.ir.types import is_float
+
+_MOST_RANDOM_ELEMENTS = 1 << 31
+
+
+def gather_feeds(
+    inputs: Sequence[TensorSpec], files: Sequence[str], shapes: Sequence[str] | None, seed: int
+) -> dict[str, Array]:
+    """An unnamed file or shape goes to the first input that has none. Fixed-size inputs need no shape."""
+    specs = {spec.name: spec for spec in inputs}
+    random = np.random.default_rng(seed)
+    given: list[tuple[str | None, Array | tuple[int, ...]]] = []
+    for text in files:
+        name, path = (None, text) if Path(text).exists() else _split_name(text)
+        given += _read(path, name)
+    given += [(name, _parse_shape(shape)) for name, shape in map(_split_name, shapes or ())]
+
+    feeds: dict[str, Array] = {}
+    for name, source in sorted(given, key=lambda item: item[0] is None):
+        name = name or next((free for free in specs if free not in feeds), None)
+        if name is None or name in feeds or name not in specs:
+            problem = "too many inputs" if name is None else f"{name!r} is given twice, or is no input"
+            raise InputError(f"{problem}; the model takes {', '.join(map(str, inputs))}")
+        feeds[name] = _random(specs[name], source, random) if isinstance(source, tuple) else source
+    for spec in inputs:
+        if spec.name not in feeds:
+            fixed = tuple(size for size in spec.shape if isinstance(size, int))
+            if files or fixed != spec.shape:
+                raise InputError(f"input {spec} needs a .npy or .npz file, or --shape for random data")
+            feeds[spec.name] = _random(spec, fixed, random)
+    return feeds
+
+
+def _split_name(text: str) -> tuple[str | None, str]:
+    name, equals, rest = text.partition("=")
+    return (name, rest) if equals else (None, text)
+
+
+def _read(path: str, name: str | None) -> list[tuple[str | None, Array]]:
+    try:
+        with open(path, "rb") as file:
+            content = np.load(file)
+            if isinstance(content, np.ndarray):
+                return [(name, content)]
+            arrays = dict(content)
+    except OSError as error:
+        raise InputError(f"cannot read {path}: {error.strerror or error}") from None
+    except (ValueError, EOFError, zipfile.BadZipFile):
+        raise InputError(f"{path} is damaged, or is not a .npy or .npz file of plain arrays") from None
+    # np.savez calls unnamed arrays arr_0, arr_1, ...
+    return [(name or (None if re.fullmatch(r"arr_\d+", key) else key), array) for key, array in arrays.items()]
+
+
+def _parse_shape(text: str) -> tuple[int, ...]:
+    if not re.fullmatch(r"(\d{1,10}([x,] ?\d{1,10})*)?", text):
+        raise InputError(f"--shape {text!r} is not a shape like 1x3x640x640")
+    return tuple(map(int, re.findall(r"\d+", text)))
+
+
+def _random(spec: TensorSpec, shape: tuple[int, ...], random: np.random.Generator) -> Array:
+    if np.prod(shape, dtype=float) > _MOST_RANDOM_ELEMENTS:
+        raise InputError(f"the shape {list(shape)} of input {spec.name!r} has over 2**31 elements")
+    # 0 and 1 are valid in any table that an integer input might index.
+    values = random.standard_normal(shape, np.float32) if is_float(spec.dtype) else random.integers(2, size=shape)
+    return np.asarray(values, spec.dtype)

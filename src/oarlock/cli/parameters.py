@@ -1,0 +1,19 @@
+"""The arguments and options that the commands share."""
+
+from typing import Annotated
+
+import typer
+
+Model = Annotated[str, typer.Argument(help="A model's folder, the prefix of its files, or its graph file.")]
+Inputs = Annotated[
+    list[str] | None,
+    typer.Argument(help="Input files: a .npz by name, NAME=FILE.npy, or .npy files in the model's order."),
+]
+InputOptions = Annotated[list[str] | None, typer.Option("--input", "-i", help="An input file, as an option.")]
+Shapes = Annotated[
+    list[str] | None, typer.Option("--shape", help="Feed random data of this shape: 1x3x640x640, or NAME=1x3x640x640.")
+]
+Seed = Annotated[int, typer.Option(min=0, help="The seed of the random data.")]
+Threads = Annotated[int | None, typer.Option(help="How many threads to use. Default: one for each core.")]
+Backend = Annotated[str, typer.Option(help="cpu, or reference for NumPy.")]
+Target = Annotated[str | None, typer.Option(help="avx512, avx2 or sse2. Default: the best that this CPU has.")]
