@@ -12,10 +12,10 @@ from oarlock.engine.explanation import Explanation
 from oarlock.engine.feeds import bind_sizes, check_feeds
 from oarlock.engine.plan import Plan
 from oarlock.engine.size_advice import describe_broken_guard
-from oarlock.errors import InputError, OperandError
+from oarlock.errors import InputError, OperandError, OutOfRangeError
 from oarlock.ir import Array, DType, Symbol, TensorType
 from oarlock.ir.sizes import evaluate
-from oarlock.ir.types import format_shape
+from oarlock.ir.types import format_shape, is_integer
 
 _MOST_VARIANTS = 8
 _MOST_REMEMBERED_SHAPES = 256
@@ -80,7 +80,12 @@ class Engine:
             InputError: A name, dtype, rank, size or index is not one that the model takes.
         """
         arrays, plan, sizes = self._admit(feeds)
-        return dict(zip(plan.outputs, plan.run(arrays, Call(sizes, self._threads)), strict=True))
+        try:
+            return dict(zip(plan.outputs, plan.run(arrays, Call(sizes, self._threads)), strict=True))
+        except OutOfRangeError as error:
+            suspects = [repr(name) for name, type in plan.inputs.items() if is_integer(type.dtype)]
+            blame = f"input {' or '.join(suspects)} does not fit the model: " if suspects else ""
+            raise OutOfRangeError(f"{blame}{error}") from None
 
     def _time_steps(self, feeds: Mapping[str, ArrayLike]) -> list[StepTiming]:
         arrays, plan, sizes = self._admit(feeds)
@@ -120,8 +125,6 @@ class Engine:
                 raise InputError(f"the model cannot take input {', '.join(given)}: {error}") from None
             self._variants.appendleft((zeros, variant))
             self._checked.clear()
-            if guard := variant.broken_guard(sizes):
-                raise InputError(describe_broken_guard(self._plan, guard, sizes))
             return variant
 
     def _serves(self, plan: Plan, sizes: Mapping[Symbol, int]) -> bool:

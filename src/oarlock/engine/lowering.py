@@ -32,6 +32,9 @@ def lower(program: Graph, example: Mapping[Symbol, int] | None = None) -> Graph:
         for node in needed_nodes(program):
             builder.origin = node.origin
             lowered.update(zip(node.outputs, _call(node, list(map(find, node.inputs))), strict=False))
+    for condition, guard in graph.guards.items():
+        if example is not None and not condition.holds(example):
+            raise OperandError(f"{guard.origin}: {guard.rule}, but {condition} does not hold")
     graph.outputs = list(map(find, program.outputs))
     remove_dead_nodes(graph)
     return graph

@@ -28,7 +28,7 @@ def check_options(backend: str = "cpu", precision: str = "fp32", target: str | N
         if value not in choices:
             raise UnsupportedError(f"{name} {value!r} is not one of {', '.join(choices)}")
     if backend != "cpu" and target is not None:
-        raise UnsupportedError(f"the {backend} back end takes no target")
+        raise UnsupportedError(f"backend {backend!r} takes no target")
     return Options(backend, precision, select_target(target) if backend == "cpu" else None)
 
 

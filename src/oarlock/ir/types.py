@@ -57,9 +57,9 @@ def dtype_named(name: str) -> DType:
     if name == "bfloat16":
         import ml_dtypes  # It can take over a second to import, and few models need it.
 
-        return np.dtype(ml_dtypes.bfloat16)
-    dtype: DType = np.dtype(name)
-    return dtype
+        bfloat16: DType = np.dtype(ml_dtypes.bfloat16)
+        return bfloat16
+    return np.dtype(name)
 
 
 def is_integer(dtype: DType) -> bool:

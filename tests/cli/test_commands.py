@@ -1,0 +1,121 @@
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from oarlock import primitives
+from oarlock.backends.cpu import lanewise
+from oarlock.cli import main
+from tests.support.model_files import PirModel
+
+ROOT = Path(__file__).parents[2]
+DIGITS = ROOT / "examples" / "digits"
+
+
+@pytest.fixture
+def oarlock(monkeypatch, capsys, tmp_path):
+    """Runs the command in an empty folder. Gives its exit status, or its error message, and what it printed."""
+    monkeypatch.chdir(tmp_path)
+
+    def run(*arguments):
+        monkeypatch.setattr(sys, "argv", ["oarlock", *map(str, arguments)])
+        with pytest.raises(SystemExit) as stop:
+            main()
+        return stop.value.code, capsys.readouterr().out
+
+    return run
+
+
+def digits():
+    table = np.loadtxt(DIGITS / "samples.csv", delimiter=",")
+    return table[:, 1:].reshape(-1, 1, 8, 8) / 16, table[:, 0]
+
+
+@pytest.mark.parametrize("given", ["in.npy", "image=in.npy", "in.npz", "unnamed.npz", "--input=in.npy"])
+def test_run_reads_arrays_and_saves_the_outputs(oarlock, given):
+    images, labels = digits()
+    np.save("in.npy", images)
+    np.savez("in.npz", image=images)
+    np.savez("unnamed.npz", images)
+    status, printed = oarlock("run", DIGITS / "model", given, "-o", "out.npz")
+    assert status == 0 and "fetch_name_0: float32[10, 10]" in printed
+    assert np.mean(np.load("out.npz")["fetch_name_0"].argmax(1) == labels) >= 0.9
+
+
+@pytest.mark.parametrize("shape", ["3x1x8x8", "image=3,1,8,8"])
+def test_run_makes_random_inputs(oarlock, shape):
+    assert oarlock("run", DIGITS / "model", "--shape", shape, "-o", "out.npy")[0] == 0
+    np.testing.assert_allclose(np.load("out.npy").sum(1), [1, 1, 1], 1e-5)
+
+
+@pytest.mark.parametrize(
+    "arguments, message",
+    [
+        ([], "input 'image'.* needs a .npy or .npz file, or --shape"),
+        (["absent.npy"], "cannot read absent.npy"),
+        (["text.npy"], "text.npy is damaged"),
+        (["--shape", "1x-1"], "not a shape"),
+        (["--shape", "99999x99999x8x8"], "has over"),
+        (["--shape", "img=1x1x8x8"], "'img' is given twice, or is no input"),
+        (["--shape", "1x1x8x8", "--shape", "1x1x8x8"], "too many inputs"),
+        (["--shape", "1x3x8x8"], "axis 1 is 3, not 1"),
+        (["--shape", "1x1x8x8", "-o", "absent/out.npz"], "cannot write absent/out.npz"),
+    ],
+)
+def test_a_mistake_gives_one_line_and_leaves_no_file(oarlock, tmp_path, arguments, message):
+    Path("text.npy").write_text("1, 2, 3")
+    error, _ = oarlock("run", DIGITS / "model", *arguments)
+    assert re.match(f"error: .*{message}", error)
+    assert [file.name for file in tmp_path.iterdir()] == ["text.npy"]
+
+
+def test_inspect_lists_inputs_operators_and_steps(oarlock):
+    status, printed = oarlock("inspect", DIGITS / "model", "--graph")
+    assert status == 0
+    for expected in ("'image': float32[image.dim0, 1, 8, 8]", "3 conv2d", "19,498 numbers", " = conv("):
+        assert expected in printed
+    assert re.search(r"conv2d +cpu +float32_conv3x3\S+ +with .*relu", printed)
+
+
+def test_names_from_a_model_cannot_steer_the_terminal(oarlock, tmp_path):
+    model = PirModel()
+    model.output(model.op("relu", model.input("\x1b[2Jx", [-1])))
+    _, printed = oarlock("inspect", model.save(tmp_path / "model"))
+    assert "\x1b" not in printed and r"\x1b[2Jx" in printed
+
+
+def test_bench_gives_each_kernel_s_time_and_the_model_s_arithmetic(oarlock):
+    status, printed = oarlock("bench", DIGITS / "model", "--shape", "100x1x8x8", "--runs", 2)
+    assert status == 0
+    assert re.search(r"float32_conv3x3\S+ +100x8x8x32 +[\d.]+ +[\d.]+% +[\d.]+\n", printed)
+    products = 64 * 9 * 16 + 64 * 9 * 16 * 32 + 16 * 9 * 32 * 32 + 512 * 10
+    assert float(re.search(r"([\d.]+) GFLOP at", printed)[1]) == pytest.approx(200 * products / 1e9, rel=0.01)
+
+
+def test_check_passes_a_right_model_and_names_the_node_of_a_wrong_kernel(oarlock, tmp_path, monkeypatch):
+    model = PirModel()
+    value = model.input("x", [-1, 5])
+    for name in ("abs", "sqrt", "tanh", "exp", "square", "relu"):
+        value = model.op(name, value)
+    model.output(value)
+    path = model.save(tmp_path / "model")
+    status, printed = oarlock("check", path, "--shape", "7x5")
+    assert status == 0 and printed.endswith("ok\n")
+
+    monkeypatch.setenv("OARLOCK_CACHE_DIR", str(tmp_path / "cache"))
+    monkeypatch.setitem(lanewise._EMITTERS, primitives.tanh, lambda x: x)
+    status, printed = oarlock("check", path, "--shape", "7x5")
+    assert status == 1 and "the first node that differs is tanh (writing '%4')" in printed
+
+
+def test_the_demo_reads_its_digit():
+    printed = subprocess.check_output([sys.executable, DIGITS / "demo.py"], text=True)
+    assert "Answer: 3" in printed
+
+
+def test_the_readme_s_example_runs():
+    example = re.search(r"```python\n(.*?)```", (ROOT / "README.md").read_text(), re.DOTALL)[1]
+    assert "softmax" in subprocess.check_output([sys.executable, "-c", example], text=True, cwd=ROOT)
