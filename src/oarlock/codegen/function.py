@@ -14,8 +14,8 @@ from oarlock.codegen.registers import Index, Operand, Reg
 from oarlock.codegen.targets import Target
 from oarlock.codegen.types import BIT, I32, I64, POINTER, Type
 
-# The bits of the x86 control register that flush denormal results and operands to zero.
-_FLUSH_DENORMALS = 0x8040
+# The x86 control register: round to nearest, trap on nothing, and flush denormal results and operands to zero.
+_FLOAT_MODE = 0x9FC0
 
 
 class Variable:
@@ -152,11 +152,14 @@ class Function:
         self._call_intrinsic("x86.sse2.pause")
 
     @contextmanager
-    def denormals_flushed(self) -> Iterator[None]:
-        """Denormal numbers cost about a hundred cycles each. The thread's own setting comes back at the end."""
+    def own_float_mode(self) -> Iterator[None]:
+        """Makes results independent of the thread's settings, which come back at the end.
+
+        Denormal numbers cost about a hundred cycles each, and lanes that are masked off may divide by zero.
+        """
         saved, changed = self.allocate(I32), self.allocate(I32)
         self._call_intrinsic("x86.sse.stmxcsr", saved.address)
-        changed[0] = saved[0] | _FLUSH_DENORMALS
+        changed[0] = _FLOAT_MODE
         self._call_intrinsic("x86.sse.ldmxcsr", changed.address)
         yield
         self._call_intrinsic("x86.sse.ldmxcsr", saved.address)

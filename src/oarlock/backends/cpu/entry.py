@@ -86,7 +86,7 @@ def _define_run(
         threads.value = select((pool + workers.BUSY).try_swap(0, 1), wanted, 1)
     count = threads.value
     frame = f.allocate(I64, max((len(launch.arguments) for launch in launches), default=1))
-    with f.denormals_flushed():
+    with f.own_float_mode():
         f.call(f.symbol(_STAMP), pool_address, clock, 0)
         for step, launch in enumerate(launches):
             for position, source in enumerate(launch.arguments):

@@ -105,7 +105,7 @@ def _work(f: Function) -> Function:
     slot = Pointer(f.parameters[0], I64)
     pool = Pointer(slot.viewed_as(POINTER)[_POOL], I64)
     spins = f.variable(0)
-    with f.denormals_flushed(), f.forever():
+    with f.own_float_mode(), f.forever():
         with f.when((slot + _UNCLAIMED).acquire() > 0):
             f.call(f.symbol(_DRAIN), pool.address, slot[_NUMBER])
             spins.value = f.constant(0)

@@ -1,0 +1,8 @@
+import pytest
+
+from oarlock.codegen.targets import host_targets
+
+
+@pytest.fixture(params=host_targets(), ids=lambda target: target.name)
+def target(request):
+    return request.param

@@ -1,0 +1,59 @@
+"""Scales and shifts fold into weights, unless that would change the result."""
+
+import numpy as np
+import pytest
+
+from oarlock import primitives as p
+from tests.support.graphs import conv, tensor, weight
+
+IMAGE = tensor("n", "h", "w", 4)
+
+
+def scale_and_shift(x):
+    return p.subtract(p.multiply(weight(x.shape[-1]), x), weight(1, x.shape[-1]))
+
+
+@pytest.mark.parametrize("groups", [1, 2, 4])
+def test_chains_on_both_sides_fold_into_a_convolution(optimized_ops, groups):
+    def function(x):
+        return scale_and_shift(scale_and_shift(conv(scale_and_shift(x), weight(3, 3, 4 // groups, 8), groups)))
+
+    assert optimized_ops(function, IMAGE) == ["conv", "add"]
+
+
+@pytest.mark.parametrize("batch", [1, 3])
+def test_chains_on_both_sides_fold_into_a_matrix_product(optimized_ops, batch):
+    def function(x):
+        return scale_and_shift(p.matmul(scale_and_shift(x), weight(batch, 4, 6)))
+
+    assert optimized_ops(function, tensor(3, "h", 4))[0] == "matmul"
+
+
+def test_a_scale_folds_into_a_padded_convolution(optimized_ops):
+    assert optimized_ops(lambda x: conv(p.multiply(x, 3), weight(3, 3, 2, 8), 2, padding=(1, 1)), IMAGE) == ["conv"]
+
+
+@pytest.mark.parametrize("padding", [(1, 1), (0, 1), (1, 0)])
+def test_a_shift_stays_before_a_padded_convolution(optimized_ops, padding):
+    assert optimized_ops(lambda x: conv(p.add(x, 3), weight(3, 3, 4, 8), padding=padding), IMAGE) == ["add", "conv"]
+
+
+def test_a_shift_stays_before_a_convolution_that_is_padded_only_at_the_end(optimized_ops):
+    def function(x):
+        geometry = {"strides": (1, 1), "dilations": (1, 1), "padding": (0, 0), "size": x.shape[1:3]}
+        return p.conv(p.add(x, 3), weight(2, 2, 4, 8), groups=1, **geometry)
+
+    assert optimized_ops(function, IMAGE) == ["add", "conv"]
+
+
+@pytest.mark.parametrize("scale", [weight(3, 1), np.inf], ids=["by position", "infinite"])
+def test_other_scales_stay(optimized_ops, scale):
+    assert optimized_ops(lambda x: p.multiply(p.matmul(x, weight(4, 6)), scale), tensor(3, 4)) == ["matmul", "multiply"]
+
+
+def test_a_product_with_another_reader_is_not_computed_twice(optimized_ops):
+    def function(x):
+        y = conv(x, weight(1, 1, 4, 8))
+        return y, p.multiply(y, 2)
+
+    assert optimized_ops(function, IMAGE) == ["conv", "multiply"]
