@@ -1,11 +1,12 @@
 """A program while a reader assembles it. Whatever is unsupported is gathered, to be reported all at once."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from oarlock.errors import ModelError, UnsupportedError
-from oarlock.ir import Graph, Origin, Value
+from oarlock.ir import DType, Graph, Origin, TensorType, Value
+from oarlock.ir.types import FLOAT32
 from oarlock.operators import Operator
 
 
@@ -16,6 +17,19 @@ class Draft:
         self.parameters: dict[str, Value] = {}
         self._outputs: list[tuple[int, str, Value]] = []
         self._unsupported: Counter[str] = Counter()
+        self._type_errors: list[UnsupportedError] = []
+
+    @property
+    def is_refused(self) -> bool:
+        return bool(self._unsupported)
+
+    def tensor_type(self, read_dtype: Callable[[], DType], shape: Sequence[int]) -> TensorType:
+        """An unsupported element type must not hide the list of operators, which says more."""
+        try:
+            return TensorType(read_dtype(), tuple(shape))
+        except UnsupportedError as error:
+            self._type_errors.append(error)
+            return TensorType(FLOAT32, tuple(shape))
 
     def refuse(self, what: str) -> None:
         self._unsupported[what] += 1
@@ -37,6 +51,8 @@ class Draft:
         if self._unsupported:
             listed = [f"{what} ({count}x)" for what, count in sorted(self._unsupported.items())]
             raise UnsupportedError(f"{self.path} uses operators that are not supported: {'; '.join(listed)}")
+        if self._type_errors:
+            raise UnsupportedError(f"{self.path}: {self._type_errors[0]}")
         if not self._outputs:
             raise ModelError(f"{self.path} has no outputs; it is cut short or was not saved for inference")
         for _, name, value in sorted(self._outputs, key=lambda output: output[0]):

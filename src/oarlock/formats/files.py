@@ -32,17 +32,18 @@ def find_model(path: str | os.PathLike[str]) -> ModelFiles:
             raise ModelError(f"{given} is not a Paddle model: a graph file ends in .json or .pdmodel")
         given = given.with_suffix("")
     for suffix in GRAPH_SUFFIXES:
-        if (graph := Path(f"{given}{suffix}")).is_file():
+        graph = Path(f"{given}{suffix}")
+        if graph.is_file() and (not given.is_dir() or _is_graph(graph)):
             return find_model(graph)
     if given.is_dir():
         return find_model(_only_graph(given))
+    if given.suffix in GRAPH_SUFFIXES:
+        raise ModelError(f"{path}: there is no such file")
     raise ModelError(f"{path}: there is no such folder, nor a graph file {given}.json or {given}.pdmodel")
 
 
 def _only_graph(folder: Path) -> Path:
-    graphs = [file for suffix in GRAPH_SUFFIXES for file in sorted(folder.glob(f"*{suffix}"))]
-    # Folders also hold JSON files that are not graphs, such as config.json.
-    graphs = [file for file in graphs if file.suffix != ".json" or _is_pir(file)]
+    graphs = [file for suffix in GRAPH_SUFFIXES for file in sorted(folder.glob(f"*{suffix}")) if _is_graph(file)]
     if not graphs:
         raise ModelError(f"{folder} holds no Paddle model: it has no .json or .pdmodel graph file")
     if len({file.stem for file in graphs}) > 1:
@@ -51,5 +52,8 @@ def _only_graph(folder: Path) -> Path:
     return graphs[0]
 
 
-def _is_pir(file: Path) -> bool:
-    return file.with_suffix(WEIGHTS_SUFFIX).exists() or (file.is_file() and b'"base_code"' in file.read_bytes())
+def _is_graph(file: Path) -> bool:
+    """Models come with JSON files that are not graphs, such as config.json."""
+    if file.suffix != ".json" or file.with_suffix(WEIGHTS_SUFFIX).exists():
+        return True
+    return file.is_file() and b'"base_code"' in file.read_bytes()

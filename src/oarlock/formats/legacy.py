@@ -4,11 +4,11 @@ from typing import Any
 
 from google.protobuf.message import DecodeError
 
-from oarlock.errors import ModelError
+from oarlock.errors import ModelError, UnsupportedError
 from oarlock.formats.draft import Draft
 from oarlock.formats.legacy_table import TRANSLATIONS, translate
 from oarlock.formats.schema import ATTR_FIELDS, DENSE_TENSOR_KIND, ProgramDesc, dtype_from_code
-from oarlock.ir import Origin, TensorType, Value
+from oarlock.ir import Origin, Value
 from oarlock.operators import OPERATORS
 
 
@@ -42,9 +42,7 @@ class _Reader:
         inputs = {slot.name: list(slot.variables) for slot in op.inputs}
         outputs = {slot.name: list(slot.variables) for slot in op.outputs}
         if op.type not in (*TRANSLATIONS, "feed", "fetch"):
-            self.draft.refuse(op.type)
-            for name in (name for names in outputs.values() for name in names):
-                self._write(name)
+            self._refuse(op.type, outputs)
             return
         attrs = {attr.name: self._attribute(attr, op) for attr in op.attrs}
         if op.type == "feed":
@@ -54,21 +52,34 @@ class _Reader:
         else:
             translation = TRANSLATIONS[op.type]
             slots = {slot: [self._read(name, op) for name in names] for slot, names in inputs.items()}
-            operator, arguments = translate(translation, slots, attrs)
+            try:
+                operator, arguments = translate(translation, slots, attrs)
+            except UnsupportedError as error:
+                self._refuse(f"{op.type}, where {error}", outputs)
+                return
             names = [name for slot in translation.results for name in outputs[slot]]
             results = [self._write(name) for name in names]
             self.draft.add(OPERATORS[operator], arguments, results, Origin(op.type, names[0]))
 
+    def _refuse(self, what: str, outputs: dict[str, list[str]]) -> None:
+        self.draft.refuse(what)
+        for name in (name for names in outputs.values() for name in names):
+            self._write(name)
+
     def _write(self, name: str) -> Value:
         tensor = self.variables[name].type.dense.tensor
-        self.current[name] = Value(TensorType(dtype_from_code(tensor.data_type), tuple(tensor.dims)), name)
+        self.current[name] = Value(self.draft.tensor_type(lambda: dtype_from_code(tensor.data_type), tensor.dims), name)
         return self.current[name]
 
     def _read(self, name: str, op: Any) -> Value:
-        if name not in self.current:
-            self.draft.refuse(f"{op.type} reading {name!r}, which is no input, parameter or supported result")
-            return self._write(name)
-        return self.current[name]
+        if name in self.current:
+            return self.current[name]
+        if self.variables[name].type.kind != DENSE_TENSOR_KIND:
+            self.draft.refuse(f"{op.type} reading {name!r}, which is no dense tensor")
+        # The body of a refused loop or branch may be what writes it.
+        if not self.draft.is_refused:
+            raise ModelError(f"{self.draft.path} is damaged: {op.type} reads {name!r}, which nothing writes")
+        return self._write(name)
 
     def _attribute(self, attr: Any, op: Any) -> Any:
         field = ATTR_FIELDS[attr.type]

@@ -24,6 +24,8 @@ class Translation:
     defaults: Mapping[str, Any] = field(default_factory=dict)
     # Attributes that Paddle itself no longer varies. Any other value is refused.
     fixed: Mapping[str, Any] = field(default_factory=dict)
+    # Attributes that only matter to training, or to the choice of a kernel.
+    ignored: tuple[str, ...] = ()
     # A last step on the renamed arguments. It may return the name of another operator to call.
     adjust: Callable[[Arguments], str | None] | None = None
 
@@ -115,13 +117,15 @@ TRANSLATIONS: dict[str, Translation] = {
         adjust=_fill_value,
     ),
     "flatten_contiguous_range": Translation("flatten"),
-    "gather": Translation("gather", "X:x Index:index Axis:axis", fixed={"overwrite": False}),
+    "gather": Translation("gather", "X:x Index:index Axis:axis", ignored=("overwrite",)),
     "hard_sigmoid": Translation("hardsigmoid"),
     "hard_swish": Translation("hardswish", fixed={"threshold": 6, "scale": 6, "offset": 3}),
     "layer_norm": Translation("layer_norm", "X:x Scale:scale Bias:bias", ("Y",)),
     "leaky_relu": Translation("leaky_relu", "X:x alpha:negative_slope"),
-    "lookup_table_v2": Translation("embedding", "Ids:x W:weight is_sparse:sparse"),
-    "matmul": Translation("legacy_matmul", _BINARY + " transpose_X:transpose_x transpose_Y:transpose_y"),
+    "lookup_table_v2": Translation("embedding", "Ids:x W:weight is_sparse:sparse", ignored=("slot",)),
+    "matmul": Translation(
+        "legacy_matmul", _BINARY + " transpose_X:transpose_x transpose_Y:transpose_y", fixed={"head_number": 1}
+    ),
     "matmul_v2": Translation("matmul", _BINARY + " trans_x:transpose_x trans_y:transpose_y"),
     "mul": Translation("matmul_with_flatten", _BINARY),
     "pad": Translation("pad"),
@@ -137,14 +141,14 @@ TRANSLATIONS: dict[str, Translation] = {
     "slice": Translation(
         "slice", "Input:x StartsTensorList*:starts StartsTensor:starts EndsTensorList*:ends EndsTensor:ends"
     ),
-    "softmax": Translation("softmax", fixed={"data_format": "AnyLayout"}),
+    "softmax": Translation("softmax", ignored=("data_format",)),
     "split": Translation("split", "X:x AxisTensor:axis SectionsTensorList*:sections", adjust=_split_form),
     "squeeze2": Translation("squeeze", "X:x axes:axis"),
     "stack": Translation("stack", "X*:x", ("Y",)),
     "sum": Translation("add_n", "X*:inputs"),
     "swish": Translation("swish", fixed={"beta": 1}),
     "tile": Translation("tile", "X:x repeat_times_tensor*:repeat_times RepeatTimes:repeat_times"),
-    "transpose2": Translation("transpose", "X:x axis:perm", fixed={"data_format": "AnyLayout"}),
+    "transpose2": Translation("transpose", "X:x axis:perm", ignored=("data_format",)),
     "unsqueeze2": Translation("unsqueeze", "X:x axes:axis AxesTensor:axis AxesTensorList*:axis"),
     "where": Translation("where", "Condition:condition X:x Y:y"),
 }
@@ -183,4 +187,6 @@ def translate(translation: Translation, slots: Mapping[str, list[Any]], attrs: A
 def _has_no_effect(translation: Translation, name: str, value: Any) -> bool:
     if name in translation.fixed:
         return bool(value == translation.fixed[name])
-    return name in _HINTS or name == "is_test" or (name.startswith(_FUSION_PREFIXES) and not value)
+    if name in _HINTS or name in translation.ignored or name == "is_test":
+        return True
+    return name.startswith(_FUSION_PREFIXES) and not value

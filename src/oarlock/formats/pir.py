@@ -57,12 +57,17 @@ class _Reader:
     def read(self, op: dict[str, Any]) -> None:
         if op["#"] == "p":
             name = op["A"][3]
-            parameter = Value(_tensor_type(op["O"]["TT"]), name)
+            parameter = Value(self._tensor_type(op["O"]["TT"]), name)
             self.values[op["O"]["%"]] = self.draft.parameters.setdefault(name, parameter)
             return
         operands: list[Any] = [self.values[operand["%"]] for operand in op.get("I", ())]
-        attrs = {attr["N"]: _attribute(attr["AT"]) for attr in op.get("A", ()) if attr["N"] not in _LABELS}
         results = op.get("O", [])
+        try:
+            attrs = {attr["N"]: _attribute(attr["AT"]) for attr in op.get("A", ()) if attr["N"] not in _LABELS}
+        except UnsupportedError as error:
+            self.draft.refuse(f"{_operator_name(op)}, where {error}")
+            self._define(results)
+            return
         match op["#"]:
             case "0.combine":
                 self.values[results[0]["%"]] = operands
@@ -83,13 +88,12 @@ class _Reader:
                 self._read_operator(op, operands, attrs)
 
     def _read_operator(self, op: dict[str, Any], operands: list[_Operand], attrs: dict[str, Any]) -> None:
-        dialect, _, name = op["#"].partition(".")
-        # Values are single-assignment, so the in-place forms differ in name only.
-        name = name.removesuffix("_")
+        name = _operator_name(op)
         results = self._define(op.get("O", []))
-        operator = OPERATORS.get(name) if dialect == "1" else None
+        operator = OPERATORS.get(name) if op["#"].startswith("1.") else None
         if operator is None:
             self.draft.refuse(name)
+            self._refuse_within(op)
         elif len(operands) > len(operator.operands):
             self.draft.refuse(f"{name} with {len(operands)} operands")
         else:
@@ -102,18 +106,30 @@ class _Reader:
         for result in results:
             number, type = result["%"], result["TT"]
             is_list = type["#"] == "0.t_vec"
-            values = [Value(_tensor_type(t), f"%{number}") for t in (type["D"] if is_list else [type])]
+            values = [Value(self._tensor_type(t), f"%{number}") for t in (type["D"] if is_list else [type])]
             self.values[number] = values if is_list else values[0]
             defined += values
         return defined
 
+    def _tensor_type(self, type: dict[str, Any]) -> TensorType:
+        if type["#"] != "0.t_dtensor":
+            # An absent result, or one of an operator that is about to be refused.
+            return TensorType(FLOAT32, ())
+        element, shape = type["D"][:2]
+        return self.draft.tensor_type(lambda: _dtype(_ELEMENTS.get(element["#"], element["#"])), list(map(int, shape)))
 
-def _tensor_type(type: dict[str, Any]) -> TensorType:
-    if type["#"] != "0.t_dtensor":
-        # An absent result, or one of an operator that is about to be refused.
-        return TensorType(FLOAT32, ())
-    element, shape = type["D"][:2]
-    return TensorType(_dtype(_ELEMENTS.get(element["#"], element["#"])), tuple(map(int, shape)))
+    def _refuse_within(self, op: dict[str, Any]) -> None:
+        """Adds to the list what the bodies of a loop or a branch use."""
+        for block in (block for region in op.get("regions", ()) for block in region["blocks"]):
+            for inner in block["ops"]:
+                if inner["#"].startswith("1.") and _operator_name(inner) not in OPERATORS:
+                    self.draft.refuse(_operator_name(inner))
+                self._refuse_within(inner)
+
+
+def _operator_name(op: dict[str, Any]) -> str:
+    # Values are single-assignment, so the in-place forms differ in name only.
+    return str(op["#"]).partition(".")[2].removesuffix("_")
 
 
 def _dtype(name: str) -> DType:

@@ -80,7 +80,7 @@ def _fits(stored: TensorType, declared: TensorType) -> bool:
     """Quantised models store int8 for float weights, and add or drop sizes of 1 in their scales."""
     if stored.dtype != declared.dtype and not (stored.dtype == np.int8 and is_float(declared.dtype)):
         return False
-    if UNKNOWN in declared.shape:
-        pairs = zip(stored.shape, declared.shape, strict=False)
-        return stored.rank == declared.rank and all(wanted in (UNKNOWN, size) for size, wanted in pairs)
+    if stored.rank == declared.rank:
+        pairs = zip(stored.shape, declared.shape, strict=True)
+        return all(wanted in (UNKNOWN, size) for size, wanted in pairs)
     return [size for size in stored.shape if size != 1] == [size for size in declared.shape if size != 1]

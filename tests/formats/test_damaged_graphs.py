@@ -1,0 +1,66 @@
+"""A damaged graph file raises an error that names it, and never a parser's own exception."""
+
+import re
+
+import pytest
+
+import oarlock
+
+
+def assert_refused(graph, reason=""):
+    with pytest.raises(oarlock.ModelError, match=f"{re.escape(str(graph))}.*{reason}"):
+        oarlock.load(graph.parent)
+
+
+def test_empty(tmp_path, model):
+    graph = model.save(tmp_path)
+    graph.write_bytes(b"")
+    assert_refused(graph, "is empty")
+
+
+def test_cut_short(tmp_path, model):
+    graph = model.save(tmp_path)
+    content = graph.read_bytes()
+    for length in [*range(1, len(content), len(content) // 100), len(content) - 1]:
+        graph.write_bytes(content[:length])
+        assert_refused(graph, "cut short")
+
+
+@pytest.mark.parametrize(
+    "content",
+    [b"[]", b'{"base_code": {"magic": "pir", "version": 1}}', b"<html>404</html>", b"\xff\xfe\xfd", b"[" * 100_000],
+    ids=["list", "header alone", "web page", "binary", "deep"],
+)
+def test_something_else(tmp_path, model, content):
+    graph = model.save(tmp_path)
+    graph.write_bytes(content)
+    assert_refused(graph)
+
+
+def test_a_git_lfs_pointer(tmp_path, model):
+    graph = model.save(tmp_path)
+    graph.write_bytes(b"version https://git-lfs")
+    assert_refused(graph, "git lfs pull")
+
+
+def test_no_outputs(tmp_path, model):
+    model.ops.pop()
+    assert_refused(model.save(tmp_path), "no outputs")
+
+
+def test_an_operand_that_nothing_writes(tmp_path, model):
+    del model.ops[-3]
+    assert_refused(model.save(tmp_path), "damaged")
+
+
+def test_any_one_byte_changed_loads_or_raises_an_oarlock_error(tmp_path, model):
+    graph = model.save(tmp_path)
+    content = b"".join(graph.read_bytes().split()) if model.suffix == ".json" else graph.read_bytes()
+    refused = 0
+    for position, byte in enumerate(content):
+        graph.write_bytes(content[:position] + bytes([byte ^ 1]) + content[position + 1 :])
+        try:
+            oarlock.load(graph, backend="reference")
+        except oarlock.OarlockError:
+            refused += 1
+    assert refused > len(content) // 2
