@@ -12,7 +12,8 @@ from paddle import inference
 
 
 def load(graph: Path) -> inference.Predictor:
-    config = inference.Config(str(graph), str(graph.with_suffix(".pdiparams")))
+    weights = graph.with_suffix(".pdiparams")
+    config = inference.Config(str(graph), str(weights) if weights.exists() else "")
     config.disable_gpu()
     config.disable_glog_info()
     config.disable_mkldnn()
@@ -20,14 +21,18 @@ def load(graph: Path) -> inference.Predictor:
     return inference.create_predictor(config)
 
 
+def run(predictor: inference.Predictor, feeds: dict[str, np.ndarray]) -> list[np.ndarray]:
+    for name in predictor.get_input_names():
+        predictor.get_input_handle(name).copy_from_cpu(np.asarray(feeds[name], order="C"))
+    predictor.run()
+    return [predictor.get_output_handle(name).copy_to_cpu() for name in predictor.get_output_names()]
+
+
 def answer(predictor: inference.Predictor, feeds: dict[str, np.ndarray]) -> list[np.ndarray] | None:
     # Outside the `try`: a missing feed is the caller's mistake, and must not pass for Paddle's refusal.
-    inputs = {name: np.asarray(feeds[name], order="C") for name in predictor.get_input_names()}
+    inputs = {name: feeds[name] for name in predictor.get_input_names()}
     try:
-        for name, array in inputs.items():
-            predictor.get_input_handle(name).copy_from_cpu(array)
-        predictor.run()
-        return [predictor.get_output_handle(name).copy_to_cpu() for name in predictor.get_output_names()]
+        return run(predictor, inputs)
     except Exception:  # Paddle's checks surface as many different built-in types.
         return None
 

@@ -6,6 +6,7 @@ from oarlock import primitives as p
 from oarlock.errors import UnsupportedError
 from oarlock.ir import Value
 from oarlock.operators.arguments import Scalar, as_axis, as_floats, require_one_of
+from oarlock.operators.arithmetic import as_float
 from oarlock.operators.images import channel_axis
 from oarlock.operators.operator import operator
 
@@ -35,7 +36,7 @@ def prelu(x: Value, alpha: Value, *, data_format: str = "NCHW", mode: str = "all
 
 @operator()
 def sigmoid(x: Value) -> Value:
-    return p.sigmoid(x)
+    return p.sigmoid(as_float(x))
 
 
 @operator("swish", "silu")

@@ -6,7 +6,7 @@ from functools import reduce
 from oarlock import primitives as p
 from oarlock.errors import OperandError
 from oarlock.ir import DType, Value
-from oarlock.ir.types import BOOL, FLOAT64, is_float
+from oarlock.ir.types import BOOL, FLOAT32, FLOAT64, is_float
 from oarlock.operators.arguments import Scalar, as_scalar
 from oarlock.operators.operator import operator
 
@@ -23,13 +23,18 @@ def place_at_axis(x: Value, y: Value, axis: int) -> tuple[Value, Value]:
     return x, p.reshaped(y, ((1,) * axis + y.shape + (1,) * x.rank)[: x.rank])
 
 
-def _divide(x: Value, y: Value) -> Value:
+def divide(x: Value, y: Value) -> Value:
     if is_float(x.dtype):
         return p.divide(x, y)
     # Paddle's integer kernel rounds towards zero.
     quotient = p.floor_divide(x, y)
     inexact = p.bitwise_not(p.equal(p.remainder(x, y), 0))
     return p.where(p.bitwise_and(p.less(quotient, 0), inexact), p.add(quotient, 1), quotient)
+
+
+def as_float(x: Value) -> Value:
+    """Paddle computes a real function of integers in float32."""
+    return x if is_float(x.dtype) else p.converted(x, FLOAT32)
 
 
 def _logical(combine: Callable[[Value, Value], Value]) -> Callable[[Value, Value], Value]:
@@ -40,7 +45,7 @@ BINARY: dict[str, Callable[[Value, Value], Value]] = {
     "add": p.add,
     "subtract": p.subtract,
     "multiply": p.multiply,
-    "divide": _divide,
+    "divide": divide,
     "floor_divide": p.floor_divide,
     "remainder": p.remainder,
     "maximum": p.maximum,
@@ -59,16 +64,16 @@ BINARY: dict[str, Callable[[Value, Value], Value]] = {
 UNARY: dict[str, Callable[[Value], Value]] = {
     "abs": p.absolute,
     "assign": lambda x: x,
-    "erf": p.erf,
-    "exp": p.exp,
-    "floor": p.floor,
-    "log": p.log,
+    "erf": lambda x: p.erf(as_float(x)),
+    "exp": lambda x: p.exp(as_float(x)),
+    "floor": lambda x: p.floor(x) if is_float(x.dtype) else x,
+    "log": lambda x: p.log(as_float(x)),
     "logical_not": lambda x: p.bitwise_not(p.converted(x, BOOL)),
-    "reciprocal": lambda x: p.divide(1, x),
-    "rsqrt": lambda x: p.divide(1, p.sqrt(x)),
-    "sqrt": p.sqrt,
+    "reciprocal": lambda x: p.divide(1, as_float(x)),
+    "rsqrt": lambda x: p.divide(1, p.sqrt(as_float(x))),
+    "sqrt": lambda x: p.sqrt(as_float(x)),
     "square": lambda x: p.multiply(x, x),
-    "tanh": p.tanh,
+    "tanh": lambda x: p.tanh(as_float(x)),
 }
 
 

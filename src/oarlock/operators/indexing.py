@@ -78,7 +78,9 @@ def gather(x: Value, index: Value, axis: Int = 0) -> Value:
 @operator()
 def embedding(x: Value, weight: Value, *, padding_idx: int = -1, sparse: bool = False) -> Value:
     """`sparse` only chooses the form of the gradient."""
-    rows = p.gather(weight, x, axis=0, wrap=False)
     if padding_idx == -1:
-        return rows
-    return p.where(p.reshaped(p.equal(x, padding_idx), (*x.shape, 1)), 0, rows)
+        return p.gather(weight, x, axis=0, wrap=False)
+    # The padding index need not lie inside the table.
+    is_padding = p.equal(x, padding_idx)
+    rows = p.gather(weight, p.where(is_padding, 0, x), axis=0, wrap=False)
+    return p.where(p.reshaped(is_padding, (*x.shape, 1)), 0, rows)

@@ -3,12 +3,17 @@
 import math
 from collections.abc import Sequence
 
+import numpy as np
+
 from oarlock import primitives as p
 from oarlock.ir import Condition, Size, Value, require
 from oarlock.ir.sizes import ceil_divide, maximum, proved_at_least
 from oarlock.operators.arguments import Ints, as_pair, require_one_of
 from oarlock.operators.images import from_channels_last, resolve_padding, to_channels_last
 from oarlock.operators.operator import operator
+
+# What Paddle answers for a window that lies wholly outside the image.
+_MAX_OF_NOTHING = float(np.finfo(np.float32).min)
 
 
 @operator()
@@ -62,7 +67,8 @@ def _slide(
         size=tuple(size),
     )
     if pooling_type == "max":
-        return pooled
+        may_miss_image = ceil_mode or any(proved_at_least(pad, window[axis]) for axis in range(2) for pad in pads[axis])
+        return p.maximum(pooled, _MAX_OF_NOTHING) if may_miss_image else pooled
     counts = [
         _covered(x.shape[axis + 1], size[axis], window[axis], strides[axis], pads[axis][0], exclusive)
         for axis in range(2)

@@ -4,8 +4,10 @@ from collections.abc import Callable
 
 from oarlock import primitives as p
 from oarlock.ir import DType, Value
-from oarlock.ir.types import BOOL, INT32, INT64
+from oarlock.ir.sizes import product
+from oarlock.ir.types import BOOL, INT32, INT64, is_float
 from oarlock.operators.arguments import Ints, as_axes
+from oarlock.operators.arithmetic import divide
 from oarlock.operators.operator import operator
 
 
@@ -24,6 +26,11 @@ def _by(kind: str) -> Callable[[Value, tuple[int, ...]], Value]:
     return lambda x, axes: p.reduce(x, kind=kind, axes=axes)
 
 
+def _integer_mean(x: Value, axes: tuple[int, ...]) -> Value:
+    count = p.as_value(product(x.shape[axis] for axis in axes), x.dtype)
+    return divide(p.reduce(x, kind="sum", axes=axes), count)
+
+
 @operator("sum")
 def total(x: Value, axis: Ints = (), *, dtype: DType | None = None, keepdim: bool = False) -> Value:
     dtype = dtype or (INT64 if x.dtype in (BOOL, INT32) else x.dtype)
@@ -32,7 +39,7 @@ def total(x: Value, axis: Ints = (), *, dtype: DType | None = None, keepdim: boo
 
 @operator()
 def mean(x: Value, axis: Ints = (), *, keepdim: bool = False) -> Value:
-    return _reduce(x, axis, keepdim, p.mean)
+    return _reduce(x, axis, keepdim, p.mean if is_float(x.dtype) else _integer_mean)
 
 
 @operator("max")

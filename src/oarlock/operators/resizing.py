@@ -7,6 +7,7 @@ from fractions import Fraction
 from oarlock import primitives as p
 from oarlock.errors import OperandError
 from oarlock.ir import Condition, Size, Value, require
+from oarlock.ir.sizes import maximum
 from oarlock.ir.types import FLOAT32, INT64
 from oarlock.operators.arguments import Ints, as_floats, as_sizes, require_one_of
 from oarlock.operators.images import from_channels_last, to_channels_last
@@ -22,14 +23,20 @@ class _Axis:
     old: Size
     new: Size
     scale: float | None
+    # How much the height and the width change, together.
+    change: Size
 
     def step(self, align_corners: bool) -> Value:
         """How far the source position moves for each output, in float32 as Paddle computes it."""
         if align_corners:
             return p.divide(p.as_value(self.old - 1, FLOAT32), p.maximum(p.as_value(self.new - 1, FLOAT32), 1))
         if self.scale:
-            return p.constant(1 / self.scale, FLOAT32)
-        return p.divide(p.as_value(self.old, FLOAT32), self.new)
+            # Whatever the scale, Paddle copies an image that keeps its size.
+            step = p.where(p.equal(p.size_tensor(self.change), 0), 1, p.constant(1 / self.scale, FLOAT32))
+        else:
+            step = p.divide(p.as_value(self.old, FLOAT32), self.new)
+        # A lone output is the first pixel, not the middle of the axis.
+        return p.where(p.equal(p.size_tensor(self.new), 1), 0, step)
 
     def outputs(self) -> Value:
         return p.converted(p.iota(length=self.new), FLOAT32)
@@ -77,7 +84,8 @@ def _plan_axes(x: Value, asked: Ints | None, scales: list[float], fixed: Sequenc
         raise OperandError(f"the size must be a height and a width, not {list(fixed)}")
     for size in fixed:
         require(Condition(size, ">=", 1), "the resized image must not be empty")
-    return [_Axis(i + 1, x.shape[i + 1], fixed[i], factors[i]) for i in range(2)]
+    change = sum(maximum(new - old, old - new) for old, new in zip(x.shape[1:3], fixed, strict=True))
+    return [_Axis(i + 1, x.shape[i + 1], fixed[i], factors[i], change) for i in range(2)]
 
 
 def _nearest(x: Value, axes: Sequence[_Axis], align_corners: bool) -> Value:

@@ -1,0 +1,52 @@
+"""Every operator, in both formats and on both back ends, gives what Paddle Inference gives."""
+
+import json
+import pickle
+
+import numpy as np
+import pytest
+
+import oarlock
+from oarlock.formats.legacy_table import TRANSLATIONS
+from oarlock.formats.schema import ProgramDesc
+from oarlock.operators import OPERATORS
+from tests.operators.cases import CASES
+
+# Paddle 3.3.1 writes these only in the legacy format.
+LEGACY_ONLY = {"legacy_matmul", "matmul_with_flatten"}
+
+
+def differences(actual, expected):
+    for position, (ours, theirs) in enumerate(zip(actual, expected, strict=True)):
+        if (ours.dtype, ours.shape) != (theirs.dtype, theirs.shape):
+            yield f"output {position} is {ours.dtype}{ours.shape}, not {theirs.dtype}{theirs.shape}"
+            continue
+        close = np.isclose(ours, theirs, 1e-4, 2e-5, equal_nan=True) if ours.dtype.kind == "f" else ours == theirs
+        if not close.all():
+            yield f"output {position} of shape {ours.shape} has {ours[~close][:3]} for {theirs[~close][:3]}"
+
+
+@pytest.mark.parametrize("backend", ["reference", "cpu"])
+@pytest.mark.parametrize(("name", "format"), [(name, format) for name in CASES for format in CASES[name].formats])
+def test_matches_paddle(exported, name, format, backend):
+    folder = exported(format) / name
+    answers = pickle.loads((folder / "answers").read_bytes())
+    assert isinstance(answers, list), f"Paddle failed:\n{answers}"
+    engine = oarlock.load(folder, backend=backend)
+    found = [
+        difference
+        for feeds, expected in zip(CASES[name].feeds_list(), answers, strict=True)
+        for difference in differences(engine.run(feeds).values(), expected)
+    ]
+    assert not found, "\n".join(found)
+
+
+def test_every_pir_operator_has_a_case(exported):
+    programs = [json.loads(file.read_bytes())["program"] for file in exported("pir").glob("*/inference.json")]
+    ops = [op for program in programs for op in program["regions"][0]["blocks"][0]["ops"]]
+    assert OPERATORS.keys() - {op["#"].removeprefix("1.").removesuffix("_") for op in ops} == LEGACY_ONLY
+
+
+def test_every_legacy_operator_has_a_case(exported):
+    programs = [ProgramDesc.FromString(file.read_bytes()) for file in exported("legacy").glob("*/inference.pdmodel")]
+    assert TRANSLATIONS.keys() - {op.type for program in programs for op in program.blocks[0].ops} == set()
