@@ -101,3 +101,10 @@ def test_gather_reports_an_index_out_of_range(target, axis, wrap):
             compiled.plan.run([table, indices], call_with({}))
         indices[position] = 4
     compiled.check(inputs=[table, indices])
+
+
+def test_sizes_that_are_equal_only_by_a_guard(target):
+    def function(x, y):
+        return p.add(p.softmax(x), y), p.concat(x, p.exp(y), axis=0), p.matmul(p.add(x, weight(5)), weight(5, 3))
+
+    Compiled(target, function, tensor("a", "b"), tensor("c", 5)).check([{"a": 3, "b": 5, "c": 3}])

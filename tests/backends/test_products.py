@@ -110,3 +110,13 @@ def test_nan_and_infinity_reach_only_the_windows_that_cover_them(target):
         return p.maximum(conv(x, weight(3, 3, 8, 5), padding=(1, 1)), 0)
 
     Compiled(target, function, type).check([sizes], [image])
+
+
+@pytest.mark.parametrize(("depth", "groups"), [(3, 1), (8, 1), (1, 8)])
+def test_padding_that_depends_on_the_size_or_is_negative(target, depth, groups):
+    def function(x):
+        size = (x.shape[1] + 1) // 2, x.shape[2] // 2
+        geometry = {"strides": (2, 2), "dilations": (1, 1), "padding": (x.shape[1] % 2, -1), "size": size}
+        return p.conv(x, weight(3, 1, depth, 8), groups=groups, **geometry)
+
+    Compiled(target, function, tensor("n", "h", "w", depth * groups)).check(IMAGES)

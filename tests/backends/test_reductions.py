@@ -61,3 +61,13 @@ def test_special_values_stay_in_their_row(target):
         return *normalised(x), *(p.reduce(x, kind=kind, axes=(1,)) for kind in ("sum", "max", "min"))
 
     Compiled(target, function, tensor(*rows.shape)).check(inputs=[rows])
+
+
+@pytest.mark.parametrize("length", ["c", 1_000_003])
+def test_long_sums_keep_their_small_terms(target, length):
+    def function(x):
+        columns = p.reshaped(p.narrow(x, 0, 0, 1_000_000), (500_000, 2))
+        return p.mean(x, [0]), p.mean(columns, [0]), p.layer_norm(x, epsilon=1.0)
+
+    terms = np.full(1_000_003, 1.1, np.float32)
+    Compiled(target, function, tensor(length)).check(grid(c=[len(terms)]), [terms], tolerance=5e-5)

@@ -62,3 +62,8 @@ def test_exact_values(results, function, point, exact):
 
 def test_saturating_functions_never_overshoot(results):
     assert max(np.nanmax(np.abs(results[function])) for function in (p.sigmoid, p.tanh, p.erf)) == 1
+
+
+@pytest.mark.parametrize("function", [p.floor, p.tanh, p.erf], ids=repr)
+def test_zero_keeps_its_sign(results, function):
+    assert np.signbit(results[function][POINTS == 0]).tolist() == np.signbit(POINTS[POINTS == 0]).tolist()

@@ -57,3 +57,10 @@ def test_a_product_with_another_reader_is_not_computed_twice(optimized_ops):
         return y, p.multiply(y, 2)
 
     assert optimized_ops(function, IMAGE) == ["conv", "multiply"]
+
+
+def test_a_shift_stays_before_infinite_weights(optimized_ops):
+    def function(x):
+        return p.matmul(p.add(x, 9), p.constant([[np.inf], [1]], x.dtype))
+
+    assert optimized_ops(function, tensor("h", 2)) == ["add", "matmul"]

@@ -61,3 +61,10 @@ def test_nodes_that_differ_in_a_constant_or_an_attribute_are_not(optimized_ops):
         return p.add(x, 2), p.add(x, 3), *(p.reduce(x, kind=kind, axes=(1,)) for kind in ("max", "min"))
 
     assert optimized_ops(function, MATRIX) == ["add", "add", "reduce", "reduce"]
+
+
+def test_zeros_of_different_signs_are_different_attributes(optimized_ops):
+    def function(x):
+        return [p.pad(x, before=(1, 0), after=(0, 0), value=zero) for zero in (0.0, -0.0)]
+
+    assert optimized_ops(function, MATRIX) == ["pad", "pad"]

@@ -60,7 +60,8 @@ def erf(x: Reg) -> Reg:
 def floor(x: Reg) -> Reg:
     """Through integers, since SSE2 has no instruction for it."""
     truncated = x.to(I32).to(F32)
-    return select(absolute(x) < 2**23, select(truncated > x, truncated - 1, truncated), x)
+    has_fraction = (absolute(x) < 2**23) & ~truncated.equals(x)
+    return select(has_fraction, select(truncated > x, truncated - 1, truncated), x)
 
 
 def absolute(x: Reg) -> Reg:

@@ -40,7 +40,10 @@ def fold_into_consumer(graph: Graph, node: Node) -> Value | None:
     if node.op is p.conv and reads_padding(x.shape, weight.shape[:2], node.attrs):
         return None
     summed = (0, 1, 2) if node.op is p.conv else (weight.rank - 2,)
-    return p.add(_with_operands(node, x, weight), p.reduce(scaled, kind="sum", axes=summed))
+    bias = p.reduce(scaled, kind="sum", axes=summed)
+    if bias.data is None or not np.isfinite(bias.data).all():
+        return None
+    return p.add(_with_operands(node, x, weight), bias)
 
 
 def _per_channel_step(value: Value) -> tuple[Value, Value] | None:

@@ -15,7 +15,9 @@ class ShareSubexpressions:
         self._seen: dict[Hashable, Value] = {}
 
     def __call__(self, graph: Graph, node: Node) -> Value | None:
-        key = (node.op, *map(_identity, node.inputs), *sorted(node.attrs.items()))
+        # As numbers, 0.0 and -0.0 are equal.
+        attrs = {name: attr.hex() if isinstance(attr, float) else attr for name, attr in node.attrs.items()}
+        key = (node.op, *map(_identity, node.inputs), *sorted(attrs.items()))
         earlier = self._seen.get(key)
         if earlier is not None and earlier.node is not None:
             return earlier

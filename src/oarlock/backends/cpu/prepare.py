@@ -58,7 +58,7 @@ def _pad_thin_images(graph: Graph, node: Node) -> Value | None:
     for axis in range(2):
         overhang = last_tap(weight.shape[:2], attrs, axis) + 1 - x.shape[axis + 1]
         enough = [amount for amount in range(_WIDEST_BORDER) if proved_at_least(amount, overhang)]
-        if not enough:
+        if not enough or not proved_at_least(attrs["padding"][axis], 0):
             return None
         after.append(enough[0])
     padded = p.pad(x, before=(0, *attrs["padding"], 0), after=(0, *after, 0), value=0)

@@ -1,15 +1,15 @@
 """Reductions. The lanes lie along the last axis, whether it is kept or reduced."""
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 import numpy as np
 
 from oarlock.backends.cpu.fused import Fused
 from oarlock.backends.cpu.kernel import Bindings, Kernel, Lanes
-from oarlock.backends.cpu.kernels.vectors import vector_width, vectors
+from oarlock.backends.cpu.kernels.vectors import runs, vector_width, vectors
 from oarlock.backends.cpu.views import counter, counters
-from oarlock.codegen.registers import Reg, select, smaller
+from oarlock.codegen.registers import Index, Reg, select, smaller
 from oarlock.codegen.types import SCALARS
 from oarlock.codegen.vector_math import across_lanes, maximum, minimum
 from oarlock.ir import DType, Node, Size, Symbol
@@ -89,8 +89,9 @@ class _Reduction:
             self.fused.write(at, total)
 
     def _row_totals(self, bindings: Bindings) -> Iterator[list[Reg]]:
-        for at in vectors(self.kernel, bindings, self.lane, 0, self.kernel.index(self.length), self.width):
-            yield [self._load(at) if at.mask is None else select(at.mask, self._load(at), self.neutral)]
+        for start, stop in runs(self.kernel, self.length, self.width):
+            row = vectors(self.kernel, bindings, self.lane, start, stop, self.width)
+            yield self._combined(1, ([self._load_or_neutral(at)] for at in row))
 
     def _fold(
         self,
@@ -100,19 +101,28 @@ class _Reduction:
         terms: Callable[[Bindings], Iterator[list[Reg]]],
     ) -> list[Reg]:
         """Each loop has its own partial results, which keeps the rounding error of a long sum small."""
+        if not loops:
+            return self._combined(count, terms(bindings))
+        (symbol, extent), *inner = loops
+
+        def steps(start: Index, stop: Index) -> Iterator[list[Reg]]:
+            for position in self.kernel.f.range(start, stop):
+                yield self._fold(inner, {**bindings, symbol: position}, count, terms)
+
+        return self._combined(count, (self._combined(count, steps(*run)) for run in runs(self.kernel, extent)))
+
+    def _combined(self, count: int, steps: Iterable[list[Reg]]) -> list[Reg]:
+        """`steps` emits its loop as it is consumed, so the totals are set up before it."""
         f = self.kernel.f
         start = f.constant(self.neutral, SCALARS[self.x.dtype.name].vector(self.width))
         totals = [f.variable(start) for _ in range(count)]
-        if loops:
-            (symbol, extent), *inner = loops
-            steps = (
-                self._fold(inner, {**bindings, symbol: position}, count, terms)
-                for position in f.range(0, self.kernel.index(extent))
-            )
-        for values in steps if loops else terms(bindings):
+        for values in steps:
             for total, value in zip(totals, values, strict=True):
                 total.value = self.combine(total.value, value)
         return [total.value for total in totals]
+
+    def _load_or_neutral(self, at: Lanes) -> Reg:
+        return self._load(at) if at.mask is None else select(at.mask, self._load(at), self.neutral)
 
     def _load(self, at: Lanes) -> Reg:
         return self.kernel.load(self.kernel.memory(self.x), self.offset, at).splat(self.width)

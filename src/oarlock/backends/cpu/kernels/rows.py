@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 
 from oarlock.backends.cpu.fused import Fused
 from oarlock.backends.cpu.kernel import Bindings, Kernel, Lanes
-from oarlock.backends.cpu.kernels.vectors import vector_width, vectors
+from oarlock.backends.cpu.kernels.vectors import runs, vector_width, vectors
 from oarlock.backends.cpu.views import counter
 from oarlock.codegen.registers import Reg, lanewise, larger, select
 from oarlock.codegen.types import F32
@@ -41,14 +41,19 @@ class _Rows:
     def fold(
         self, row: Bindings, term: Callable[[Lanes], Reg], combine: Callable[[Reg, Reg], Reg], neutral: float
     ) -> Reg:
-        total = self.kernel.f.variable(self.kernel.f.constant(neutral, F32.vector(self.width)))
-        for at in self.vectors(row):
-            value = term(at)
-            total.value = combine(total.value, value if at.mask is None else select(at.mask, value, neutral))
+        f = self.kernel.f
+        empty = f.constant(neutral, F32.vector(self.width))
+        total = f.variable(empty)
+        for start, stop in runs(self.kernel, self.length, self.width):
+            part = f.variable(empty)
+            for at in vectors(self.kernel, row, self.column, start, stop, self.width):
+                value = term(at)
+                part.value = combine(part.value, value if at.mask is None else select(at.mask, value, neutral))
+            total.value = combine(total.value, part.value)
         return across_lanes(total.value, combine)
 
     def sum(self, row: Bindings, term: Callable[[Lanes], Reg]) -> Reg:
-        return self.fold(row, term, Reg.__add__, 0)
+        return self.fold(row, term, Reg.__add__, -0.0)
 
 
 def emit_softmax(kernel: Kernel, node: Node) -> None:

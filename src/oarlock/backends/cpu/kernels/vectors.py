@@ -3,10 +3,11 @@
 from collections.abc import Iterator
 
 from oarlock.backends.cpu.kernel import Bindings, Kernel, Lanes
-from oarlock.codegen.registers import Index
+from oarlock.codegen.registers import Index, smaller
 from oarlock.ir import Size, Symbol
 
 _NARROWEST = 4
+_TERMS_PER_RUN = 1024
 
 
 def vector_width(kernel: Kernel, extent: Size) -> int:
@@ -31,3 +32,13 @@ def vectors(
         return
     with f.when(rest > 0):
         yield Lanes({**bindings, symbol: stop - rest}, symbol, width, f.first_lanes(rest, width))
+
+
+def runs(kernel: Kernel, extent: Size, width: int = 1) -> Iterator[tuple[Index, Index]]:
+    """Cuts a long sum into parts, each to be added up by itself. One running total would round most terms away."""
+    length, end = _TERMS_PER_RUN * width, kernel.index(extent)
+    if isinstance(end, int) and end <= length:
+        yield 0, end
+        return
+    for start in kernel.f.range(0, end, length):
+        yield start, smaller(start + length, end)
