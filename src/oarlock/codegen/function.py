@@ -10,7 +10,7 @@ from contextlib import contextmanager
 
 from oarlock.codegen.emitter import Emitter
 from oarlock.codegen.memory import Pointer
-from oarlock.codegen.registers import Index, Operand, Reg
+from oarlock.codegen.registers import Index, Operand, Reg, smaller
 from oarlock.codegen.targets import Target
 from oarlock.codegen.types import BIT, I32, I64, POINTER, Type
 
@@ -53,7 +53,7 @@ class Function:
     def first_lanes(self, count: Index, lanes: int) -> Reg | None:
         """A mask that turns on the first `count` lanes, or None if that is known to be all of them."""
         if isinstance(count, Reg):
-            return self.lane_numbers(lanes).to(I32) < count.to(I32)
+            return self.lane_numbers(lanes).to(I32) < smaller(count, lanes).to(I32)
         if count >= lanes:
             return None
         return Reg(self.emitter, BIT.vector(lanes), f"<{', '.join(f'i1 {int(i < count)}' for i in range(lanes))}>")

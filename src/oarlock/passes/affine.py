@@ -62,7 +62,11 @@ def _product(value: Value) -> Node | None:
 
 
 def _with_operands(product: Node, x: Value, weight: Value) -> Value:
-    return (p.conv if product.op is p.conv else p.matmul)(x, weight, **product.attrs)
+    """It keeps the product's origin, not that of the scale that went into it."""
+    rebuilt = (p.conv if product.op is p.conv else p.matmul)(x, weight, **product.attrs)
+    if rebuilt.node is not None:
+        rebuilt.node.origin = product.origin
+    return rebuilt
 
 
 def _by_weight_row(product: Node, amount: Value) -> Value:

@@ -4,6 +4,7 @@ A window's attributes are its `strides`, its `dilations`, the `padding` before t
 the output's height and width (`size`). Whatever it covers outside the image counts as absent.
 """
 
+import math
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
@@ -71,7 +72,7 @@ def _conv(x: Array, weight: Array, *, groups: int, size: Pair, **geometry: Any) 
         if depth == 1:
             target += seen[..., None] * filters[tap][0]
         else:
-            grouped = seen.reshape(-1, groups, depth).transpose(1, 0, 2)
+            grouped = seen.reshape(math.prod(seen.shape[:3]), groups, depth).transpose(1, 0, 2)
             target += (grouped @ filters[tap].transpose(1, 0, 2)).transpose(1, 0, 2).reshape(target.shape)
     return result.reshape(len(x), *size, channels).astype(x.dtype, copy=False)
 

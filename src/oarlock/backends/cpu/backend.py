@@ -68,7 +68,7 @@ class CpuBackend:
         )
 
     def _describe(self, group: Group, launch: Launch) -> Step:
-        main = (group.anchor or group.root).origin
+        main = (group.anchor or next((n for n in group.nodes if n.op is p.gather), group.root)).origin
         others = dict.fromkeys(node.origin for node in group.nodes if node.origin != main)
         fused = tuple(origin.operator for origin in others)
         result = group.root.output.type
