@@ -1,5 +1,6 @@
 """Oarlock compiles PaddlePaddle models to machine code and runs them."""
 
+from oarlock.aliasing import install_as_paddle
 from oarlock.engine.engine import Engine, TensorSpec
 from oarlock.engine.explanation import Explanation
 from oarlock.engine.loading import load
@@ -15,5 +16,6 @@ __all__ = [
     "OarlockError",
     "TensorSpec",
     "UnsupportedError",
+    "install_as_paddle",
     "load",
 ]

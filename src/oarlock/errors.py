@@ -13,12 +13,20 @@ class InputError(OarlockError):
     """The arrays fed to a model are not what it takes."""
 
 
-class UnsupportedError(OarlockError):
+class UnsupportedError(OarlockError, NotImplementedError):
     """The request is valid, but Oarlock cannot serve it."""
 
 
 class OperandError(OarlockError, ValueError):
     """An operator was given operands or attributes that break its rules."""
+
+
+class ArgumentTypeError(OarlockError, TypeError):
+    """A function was given an argument of a type, or a tensor of a dtype, that it does not take."""
+
+
+class StateError(OarlockError, RuntimeError):
+    """The call is not possible now: in this mode, or after what has been done to its tensors."""
 
 
 class OutOfRangeError(InputError, IndexError):

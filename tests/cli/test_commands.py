@@ -5,11 +5,11 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from tests.support.model_files import PirModel
 
 from oarlock import primitives
 from oarlock.backends.cpu import lanewise
 from oarlock.cli import main
-from tests.support.model_files import PirModel
 
 ROOT = Path(__file__).parents[2]
 DIGITS = ROOT / "examples" / "digits"

@@ -1,6 +1,5 @@
 import numpy as np
 import pytest
-
 from tests.support.model_files import PirModel
 
 

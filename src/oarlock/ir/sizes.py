@@ -6,6 +6,7 @@ Every operation returns a canonical form, and a plain `int` where no symbol is l
 
 from __future__ import annotations
 
+import itertools
 import math
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
@@ -145,6 +146,14 @@ class Expr:
 
 
 Size: TypeAlias = int | Expr
+
+
+_FRESH_NUMBERS = itertools.count()
+
+
+def fresh_size(low: float = 0) -> Expr:
+    """A size that depends on data, and so is unrelated to every other."""
+    return Symbol(f"n{next(_FRESH_NUMBERS)}", low).size
 
 
 def terms_of(size: Size) -> tuple[tuple[Monomial, int], ...]:

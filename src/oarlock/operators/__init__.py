@@ -1,20 +1,12 @@
 """Paddle's operators, each a plain function over primitives. Paddle's quirks live here and nowhere below."""
 
-# Importing a family enters its operators in the table.
-from oarlock.operators import (  # noqa: F401
-    activations,
-    arithmetic,
-    convolution,
-    creation,
-    indexing,
-    linalg,
-    normalization,
-    padding,
-    pooling,
-    reductions,
-    resizing,
-    shaping,
-)
+import importlib
+import pkgutil
+
 from oarlock.operators.operator import OPERATORS, Operator
+
+# Importing a family enters its operators in the table.
+for _family in pkgutil.iter_modules(__path__):
+    importlib.import_module(f"{__name__}.{_family.name}")
 
 __all__ = ["OPERATORS", "Operator"]

@@ -99,11 +99,29 @@ gelu = _define(
     decomposition=lambda x: multiply(multiply(x, 0.5), add(erf(multiply(x, math.sqrt(0.5))), 1)),
 )
 
+sin = _define("sin", np.sin, "floating-point")
+cos = _define("cos", np.cos, "floating-point")
+tan = _define("tan", np.tan, "floating-point")
+asin = _define("asin", np.arcsin, "floating-point")
+acos = _define("acos", np.arccos, "floating-point")
+atan2 = _define("atan2", np.arctan2, "floating-point")
+sinh = _define("sinh", np.sinh, "floating-point")
+asinh = _define("asinh", np.arcsinh, "floating-point")
+expm1 = _define("expm1", np.expm1, "floating-point")
+log1p = _define("log1p", np.log1p, "floating-point")
+# Ties go to the even neighbour.
+rint = _define("rint", np.rint, "floating-point")
+# The identity, through which no gradient flows.
+stop_gradient = _define("stop_gradient", lambda x: x, decomposition=lambda x: x)
+
 equal = _define("equal", np.equal, result=BOOL)
 less = _define("less", np.less, result=BOOL)
 less_equal = _define("less_equal", np.less_equal, result=BOOL)
 bitwise_and = _define("bitwise_and", np.bitwise_and, "integer or boolean")
 bitwise_or = _define("bitwise_or", np.bitwise_or, "integer or boolean")
+bitwise_xor = _define("bitwise_xor", np.bitwise_xor, "integer or boolean")
+shift_left = _define("shift_left", np.left_shift, "integer or boolean")
+shift_right = _define("shift_right", np.right_shift, "integer or boolean")
 bitwise_not = _define("bitwise_not", np.invert, "integer or boolean")
 
 

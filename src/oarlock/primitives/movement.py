@@ -120,13 +120,16 @@ def _gather_type(x: TensorType, indices: TensorType, *, axis: int, wrap: bool) -
     return x.with_shape(replace_size(x.shape, axis, *indices.shape))
 
 
-def _gather(x: Array, indices: Array, *, axis: int, wrap: bool) -> Any:
-    size = x.shape[axis]
+def checked_indices(indices: Array, size: int, wrap: bool) -> Array:
     indices = indices.astype(np.int64, copy=False)
     outside = (indices >= size) | (indices < (-size if wrap else 0))
     if outside.any():
         raise OutOfRangeError.describe(int(indices[outside][0]), size)
-    return np.take(x, indices, axis)
+    return indices
+
+
+def _gather(x: Array, indices: Array, *, axis: int, wrap: bool) -> Any:
+    return np.take(x, checked_indices(indices, x.shape[axis], wrap), axis)
 
 
 # With `wrap`, a negative index counts from the end. Without it, it is an error.

@@ -29,6 +29,8 @@ class Primitive:
     decomposition: Callable[..., Value] | None = None
     # A kernel that works on object arrays of symbolic sizes, where shape arithmetic can pass through.
     size_kernel: Callable[..., Any] | None = None
+    # False where two calls on the same operands may differ, so that they must be neither folded nor shared.
+    pure: bool = True
 
     def __post_init__(self) -> None:
         PRIMITIVES[self.name] = self

@@ -6,7 +6,7 @@ import numpy as np
 
 from oarlock.errors import OperandError
 from oarlock.ir import Array, Condition, TensorType, Value, require
-from oarlock.ir.types import is_float
+from oarlock.ir.types import INT64, is_float
 from oarlock.primitives.elementwise import add, divide, exp, multiply, sqrt, subtract
 from oarlock.primitives.primitive import Primitive
 
@@ -26,6 +26,36 @@ def _reduce(x: Array, *, kind: str, axes: tuple[int, ...]) -> Any:
 
 
 reduce = Primitive("reduce", _reduce_type, _reduce)
+
+
+def _scan(x: Array, *, kind: str, axis: int) -> Any:
+    return COMBINERS[kind].accumulate(x, axis, x.dtype)
+
+
+# Element i combines the elements up to and including i.
+scan = Primitive("scan", lambda x, *, kind, axis: x, _scan)
+
+
+def _arg_reduce_type(x: TensorType, *, kind: str, axis: int) -> TensorType:
+    return TensorType(INT64, _reduce_type(x, kind=kind, axes=(axis,)).shape)
+
+
+def _arg_reduce(x: Array, *, kind: str, axis: int) -> Any:
+    return (np.argmax if kind == "max" else np.argmin)(x, axis, keepdims=True).astype(np.int64, copy=False)
+
+
+# The position of the first "max" or "min".
+arg_reduce = Primitive("arg_reduce", _arg_reduce_type, _arg_reduce)
+
+
+def _argsort(x: Array, *, axis: int, descending: bool) -> Any:
+    if not descending:
+        return np.argsort(x, axis, kind="stable").astype(np.int64, copy=False)
+    return x.shape[axis] - 1 - np.flip(_argsort(np.flip(x, axis), axis=axis, descending=False), axis)
+
+
+# Equal elements keep their order, in both directions. NaN counts as the largest.
+argsort = Primitive("argsort", lambda x, *, axis, descending: TensorType(INT64, x.shape), _argsort)
 
 
 def _row_type(x: TensorType, **_: Any) -> TensorType:

@@ -1,0 +1,47 @@
+"""Paddle's Python API, on Oarlock's operators and compiler."""
+
+from typing import Any
+
+from oarlock.paddle import _C_ops, autograd, device, framework, io, jit, linalg, nn, optimizer, static, tensor
+from oarlock.paddle.autograd import enable_grad, grad, is_grad_enabled, no_grad, set_grad_enabled
+from oarlock.paddle.core.conversion import to_tensor
+from oarlock.paddle.core.dtypes import DataType as dtype
+from oarlock.paddle.core.dtypes import get_default_dtype, set_default_dtype
+from oarlock.paddle.core.places import CPUPlace, CUDAPlace
+from oarlock.paddle.core.tensor import Size, Tensor
+from oarlock.paddle.device import (
+    get_device,
+    is_compiled_with_cuda,
+    is_compiled_with_rocm,
+    is_compiled_with_xpu,
+    set_device,
+)
+from oarlock.paddle.framework import *
+from oarlock.paddle.tensor.arithmetic import *
+from oarlock.paddle.tensor.creation import *
+from oarlock.paddle.tensor.indexing import *
+from oarlock.paddle.tensor.linalg import *
+from oarlock.paddle.tensor.logic import *
+from oarlock.paddle.tensor.manipulation import *
+from oarlock.paddle.tensor.math import *
+from oarlock.paddle.tensor.random import *
+from oarlock.paddle.tensor.search import *
+from oarlock.paddle.tensor.stat import *
+
+# The release of Paddle whose behaviour this follows.
+__version__ = "3.3.1"
+
+bool = dtype.BOOL
+uint8 = dtype.UINT8
+int8 = dtype.INT8
+int16 = dtype.INT16
+int32 = dtype.INT32
+int64 = dtype.INT64
+float16 = dtype.FLOAT16
+bfloat16 = dtype.BFLOAT16
+float32 = dtype.FLOAT32
+float64 = dtype.FLOAT64
+
+
+def __getattr__(name: str) -> Any:
+    raise AttributeError(f"Oarlock lacks paddle.{name}")

@@ -1,0 +1,66 @@
+"""Tensors from Python's and NumPy's data."""
+
+from typing import Any
+
+import numpy as np
+
+from oarlock.errors import ArgumentTypeError, OperandError
+from oarlock.ir import Array, DType
+from oarlock.ir.types import FLOAT64
+from oarlock.paddle.core.dispatch import RECORDER, apply
+from oarlock.paddle.core.dtypes import DTypeLike, as_dtype, float_or
+from oarlock.paddle.core.places import Place, as_place
+from oarlock.paddle.core.tensor import Tensor
+
+
+def to_tensor(
+    data: Any, dtype: DTypeLike | None = None, place: Place | str | None = None, stop_gradient: bool = True
+) -> Tensor:
+    """Always a copy. Python's floats take the default dtype; NumPy's keep theirs."""
+    as_place(place)
+    wanted = None if dtype is None else as_dtype(dtype)
+    if RECORDER.get() is not None and _holds_tensor(data):
+        tensor = converted(_stacked(data), wanted)
+        return apply("assign", tensor) if tensor is data else tensor
+    tensor = Tensor._holding(_as_array(data, wanted))
+    tensor.stop_gradient = stop_gradient
+    return tensor
+
+
+def as_tensor(data: Any, dtype: DType | None = None) -> Tensor:
+    """A tensor is passed through, and converted only if it must be."""
+    return converted(data, dtype) if isinstance(data, Tensor) else to_tensor(data, dtype)
+
+
+def converted(x: Tensor, dtype: DType | None) -> Tensor:
+    return x if dtype is None or x._dtype == dtype else apply("cast", x, dtype=dtype)
+
+
+def _as_array(data: Any, dtype: DType | None) -> Array:
+    if isinstance(data, Tensor):
+        array = data._array
+    else:
+        try:
+            array = np.asarray(data)
+        except ValueError as error:
+            raise OperandError(f"the data is not rectangular: {error}") from None
+        if array.dtype.kind in "OSUc":
+            raise ArgumentTypeError(f"a tensor holds real numbers, not {array.dtype} (from {type(data).__name__})")
+        if not isinstance(data, np.ndarray | np.generic) and array.dtype == FLOAT64:
+            dtype = dtype or float_or(None)
+        elif array.dtype == np.uint16:
+            array = array.view(as_dtype("bfloat16"))
+    with np.errstate(all="ignore"):
+        return array.astype(dtype or as_dtype(array.dtype), order="C")
+
+
+def _holds_tensor(data: Any) -> bool:
+    return isinstance(data, Tensor) or (isinstance(data, list | tuple) and any(map(_holds_tensor, data)))
+
+
+def _stacked(data: Any) -> Tensor:
+    if not isinstance(data, list | tuple) or not _holds_tensor(data):
+        return as_tensor(data)
+    pieces = list(map(_stacked, data))
+    dtype = next(piece._dtype for piece, item in zip(pieces, data, strict=True) if _holds_tensor(item))
+    return apply("stack", [converted(piece, dtype) for piece in pieces], axis=0)
