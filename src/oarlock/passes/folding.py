@@ -25,6 +25,8 @@ class FoldingBuilder(Builder):
 
 
 def _fold(op: TypedOp, inputs: Sequence[Value], attrs: Mapping[str, Any], type: TensorType) -> Value | None:
+    if isinstance(op, p.Primitive) and not op.pure:
+        return None
     operands = [elements for value in inputs if (elements := p.known_elements(value)) is not None]
     if len(operands) < len(inputs) or static_shape(type.shape) is None or _is_symbolic(attrs):
         return None

@@ -3,6 +3,7 @@
 from collections.abc import Hashable
 
 from oarlock.ir import Graph, Node, Value
+from oarlock.primitives import Primitive
 
 # Constants up to this many elements are compared by content.
 _SMALL = 16
@@ -15,6 +16,8 @@ class ShareSubexpressions:
         self._seen: dict[Hashable, Value] = {}
 
     def __call__(self, graph: Graph, node: Node) -> Value | None:
+        if isinstance(node.op, Primitive) and not node.op.pure:
+            return None
         # As numbers, 0.0 and -0.0 are equal.
         attrs = {name: attr.hex() if isinstance(attr, float) else attr for name, attr in node.attrs.items()}
         key = (node.op, *map(_identity, node.inputs), *sorted(attrs.items()))
