@@ -18,7 +18,7 @@ def _update_slice_type(x: TensorType, update: TensorType, *, starts: Shape, step
 
 
 def _update_slice(x: Array, update: Array, *, starts: tuple[int, ...], steps: tuple[int, ...]) -> Array:
-    result = x.copy()
+    result = x.copy(order="K")
     strided_slice.kernel(result, starts=starts, steps=steps, shape=update.shape)[...] = update
     return result
 

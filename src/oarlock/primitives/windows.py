@@ -9,6 +9,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
+from numpy.lib.stride_tricks import as_strided
 
 from oarlock.errors import OperandError
 from oarlock.ir import Array, Condition, Shape, Size, TensorType, require, require_equal
@@ -18,6 +19,9 @@ from oarlock.primitives.primitive import Primitive, common_dtype
 from oarlock.primitives.reductions import COMBINERS
 
 Pair = tuple[int, int]
+
+# A depthwise convolution up to this size is summed tap by tap; as matrix products it would be slow.
+_MOST_LOOPED_TAPS = 128
 
 
 def _check_window(name: str, x: TensorType, strides: Pair, dilations: Pair, size: tuple[Size, Size]) -> None:
@@ -66,15 +70,44 @@ def _conv(x: Array, weight: Array, *, groups: int, size: Pair, **geometry: Any) 
     rows, columns, depth, channels = weight.shape
     wide = np.promote_types(x.dtype, np.float32)
     filters = weight.astype(wide, copy=False).reshape(rows, columns, depth, groups, channels // groups)
-    result = np.zeros((len(x), *size, groups, channels // groups), wide)
-    for tap, outputs, seen in _taps(x.astype(wide, copy=False), (rows, columns), size=size, **geometry):
-        target = result[outputs]
-        if depth == 1:
-            target += seen[..., None] * filters[tap][0]
-        else:
-            grouped = seen.reshape(math.prod(seen.shape[:3]), groups, depth).transpose(1, 0, 2)
-            target += (grouped @ filters[tap].transpose(1, 0, 2)).transpose(1, 0, 2).reshape(target.shape)
+    images = x.astype(wide, copy=False)
+    if depth == 1 and groups > 1 and rows * columns <= _MOST_LOOPED_TAPS:
+        result = np.zeros((len(x), *size, groups, channels // groups), wide)
+        for tap, outputs, seen in _taps(images, (rows, columns), size=size, **geometry):
+            result[outputs] += seen[..., None] * filters[tap][0]
+    else:
+        result = _multiply_patches(_patches(images, (rows, columns), groups, size=size, **geometry), filters)
     return result.reshape(len(x), *size, channels).astype(x.dtype, copy=False)
+
+
+def _patches(x: Array, window: Pair, groups: int, strides: Pair, dilations: Pair, padding: Pair, size: Pair) -> Array:
+    """A view of the padded images as [group, batch, row, column, tap row, tap column, channel of the group]."""
+    reach = [max((size[i] - 1) * strides[i] + (window[i] - 1) * dilations[i] + 1, 0) for i in range(2)]
+    if padding != (0, 0) or reach[0] > x.shape[1] or reach[1] > x.shape[2]:
+        padded = np.zeros_like(x, shape=(len(x), *reach, x.shape[3]))
+        for _, places, seen in _taps(x, (1, 1), (1, 1), (1, 1), padding, (reach[0], reach[1])):
+            padded[places] = seen
+        x = padded
+    depth, (image, row, column, channel) = x.shape[3] // groups, x.strides
+    steps = (row * strides[0], column * strides[1], row * dilations[0], column * dilations[1])
+    return as_strided(x, (groups, len(x), *size, *window, depth), (depth * channel, image, *steps, channel))
+
+
+def _multiply_patches(patches: Array, filters: Array) -> Array:
+    """One matrix product. Axes are taken in the order in which they lie in memory, so the filters are not copied."""
+    taps = sorted(range(3), key=lambda axis: -filters.strides[axis])
+    pixels = sorted(range(3), key=lambda axis: -patches.strides[1 + axis])
+    groups, width = filters.shape[3:]
+    length, count = math.prod(filters.shape[:3]), math.prod(patches.shape[1:4])
+    weights = filters.transpose(3, 4, *taps).reshape(groups, width, length)
+    pixel_axes, tap_axes = [1 + axis for axis in pixels], [4 + axis for axis in taps]
+    # The copy of the patches is fastest with its longest axis innermost.
+    if patches.shape[pixel_axes[-1]] >= patches.shape[tap_axes[-1]]:
+        matrix = patches.transpose(0, *tap_axes, *pixel_axes).reshape(groups, length, count)
+    else:
+        matrix = patches.transpose(0, *pixel_axes, *tap_axes).reshape(groups, count, length).swapaxes(1, 2)
+    result = (weights @ matrix).reshape(groups, width, *(patches.shape[axis] for axis in pixel_axes))
+    return np.asarray(result.transpose(*(2 + pixels.index(axis) for axis in range(3)), 0, 1))
 
 
 # The weight is [rows, columns, input channels of a group, output channels].
