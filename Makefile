@@ -1,13 +1,13 @@
 # Each target installs what it needs into .venv. ARGS goes to the target's program:
 #   make test ARGS="-k conv"
-#   make bench ARGS="--models det rec --threads 1"
+#   make bench-models ARGS="--models det rec --threads 1"
 
 PYTHON ?= python3
 VENV := .venv
 BIN := $(VENV)/bin
 PIP := $(BIN)/python -m pip --quiet --disable-pip-version-check
 
-.PHONY: demo test lint bench
+.PHONY: demo test lint bench bench-models bench-eager
 # Two pips must not write to one environment at once.
 .NOTPARALLEL:
 
@@ -23,7 +23,12 @@ lint: $(VENV)/.has-lint
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-bench: $(VENV)/.has-bench
+bench: bench-models bench-eager
+
+bench-eager: $(VENV)/.has-bench
+	$(BIN)/python -m benchmarks.eager
+
+bench-models: $(VENV)/.has-bench
 	$(BIN)/python -m benchmarks.race $(ARGS)
 
 $(BIN)/pip:

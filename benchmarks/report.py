@@ -44,7 +44,7 @@ def _times(heats: Sequence[Heat], engines: Sequence[str]) -> str:
     ]
     parts = [
         f"### Milliseconds per run on {_threads(heats)} (float32, lower quartile)",
-        _table(["model", *_titles(engines), "speed-up"], rows),
+        format_table(["model", *_titles(engines), "speed-up"], rows),
     ]
     if len(speed_ups) == len(heats):  # A mean that left out a failed model would flatter.
         worst = min(speed_ups, key=speed_ups.__getitem__)
@@ -60,7 +60,7 @@ def _memory(heats: Sequence[Heat], engines: Sequence[str]) -> str:
         [heat.model.name, *_cells(heat, engines, lambda result: _megabytes(result.peak_rss_bytes))] for heat in heats
     ]
     heading = f"### Peak resident memory in MB on {_threads(heats)} (Oarlock with a warm cache)"
-    return f"{heading}\n\n{_table(['model', *_titles(engines)], rows)}"
+    return f"{heading}\n\n{format_table(['model', *_titles(engines)], rows)}"
 
 
 def _startups(startups: Sequence[Startup]) -> str:
@@ -73,7 +73,7 @@ def _startups(startups: Sequence[Startup]) -> str:
         ]
         for startup in startups
     ]
-    return f"### Importing Oarlock and loading a model in a new process\n\n{_table(header, rows)}"
+    return f"### Importing Oarlock and loading a model in a new process\n\n{format_table(header, rows)}"
 
 
 def _cells(heat: Heat, engines: Sequence[str], show: Callable[[Result], str]) -> list[str]:
@@ -92,7 +92,7 @@ def _megabytes(size: int) -> str:
     return f"{size / 1e6:.0f}"
 
 
-def _table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
+def format_table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
     """Padded, so that it also reads well in a terminal."""
     widths = [max(map(len, column)) for column in zip(header, *rows, strict=True)]
     rule = ["-" * widths[0], *("-" * (width - 1) + ":" for width in widths[1:])]
