@@ -7,10 +7,10 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import Any, Protocol
 
-from oarlock.errors import OperandError
+from oarlock.errors import OperandError, UnsupportedError
 from oarlock.ir.graph import Graph, Node, Op, Origin, Value
 from oarlock.ir.guards import Condition, Guard
-from oarlock.ir.sizes import Size, Symbol
+from oarlock.ir.sizes import Expr, Size, Symbol
 from oarlock.ir.types import Array, TensorType
 
 
@@ -20,6 +20,10 @@ class TypedOp(Op, Protocol):
     def infer(self, *types: TensorType, **attrs: Any) -> TensorType: ...
 
     def compute(self, *arrays: Array, **attrs: Any) -> Array: ...
+
+
+class DependsOnDataError(UnsupportedError):
+    """An operator needs a number that only a run can tell."""
 
 
 class Builder:
@@ -52,6 +56,17 @@ class Builder:
     def guard(self, condition: Condition, rule: str, alternatives: Sequence[Condition] = ()) -> None:
         guard = Guard(condition, rule, str(self.origin), tuple(alternatives))
         self.graph.guards.setdefault(condition, guard)
+
+    def read_sizes(self, value: Value, name: str) -> list[Size]:
+        """The elements of a tensor that is not constant, for the argument called `name`."""
+        raise DependsOnDataError(f"'{name}' depends on the data of a tensor")
+
+    def read_floats(self, value: Value, name: str) -> list[float]:
+        raise DependsOnDataError(f"'{name}' depends on the data of a tensor")
+
+    def fix(self, size: Expr, name: str) -> int:
+        """The one value of `size` that this graph will serve."""
+        raise DependsOnDataError(f"'{name}' must be constant, but is {size}")
 
 
 _ACTIVE: ContextVar[Builder] = ContextVar("builder")

@@ -66,16 +66,25 @@ class Value:
 
 
 class Node:
-    __slots__ = ("attrs", "inputs", "op", "origin", "outputs")
+    """`regions` are the bodies of a branch or a loop. They are closed: see `ir/regions.py`."""
+
+    __slots__ = ("attrs", "inputs", "op", "origin", "outputs", "regions")
 
     def __init__(
-        self, op: Op, inputs: Iterable[Value], attrs: Mapping[str, Any], outputs: Iterable[Value], origin: Origin
+        self,
+        op: Op,
+        inputs: Iterable[Value],
+        attrs: Mapping[str, Any],
+        outputs: Iterable[Value],
+        origin: Origin,
+        regions: Iterable[Graph] = (),
     ) -> None:
         self.op = op
         self.inputs = list(inputs)
         self.attrs = attrs
         self.outputs = list(outputs)
         self.origin = origin
+        self.regions = list(regions)
         for value in self.inputs:
             value.users.append(self)
         for value in self.outputs:
@@ -128,7 +137,7 @@ class Graph:
 
 
 _FlatValue = tuple[TensorType, str, Array | None]
-_FlatNode = tuple[Op, list[int], Mapping[str, Any], list[int], Origin]
+_FlatNode = tuple[Op, list[int], Mapping[str, Any], list[int], Origin, list[Graph]]
 
 
 def _flatten(
@@ -140,7 +149,7 @@ def _flatten(
         return [numbers.setdefault(value, len(numbers)) for value in values]
 
     flat_inputs = number(inputs)
-    flat_nodes = [(n.op, number(n.inputs), n.attrs, number(n.outputs), n.origin) for n in nodes]
+    flat_nodes = [(n.op, number(n.inputs), n.attrs, number(n.outputs), n.origin, n.regions) for n in nodes]
     flat_outputs = number(outputs)
     return [(value.type, value.name, value.data) for value in numbers], flat_inputs, flat_nodes, flat_outputs
 
@@ -158,5 +167,5 @@ def _unflatten(
     def pick(numbers: list[int]) -> list[Value]:
         return [values[number] for number in numbers]
 
-    rebuilt = [Node(op, pick(ins), attrs, pick(outs), origin) for op, ins, attrs, outs, origin in nodes]
+    rebuilt = [Node(op, pick(ins), attrs, pick(outs), origin, inner) for op, ins, attrs, outs, origin, inner in nodes]
     return Graph(pick(inputs), rebuilt, pick(outputs), list(output_names), dict(guards))

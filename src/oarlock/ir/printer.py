@@ -1,5 +1,7 @@
 """Graphs as text, for people."""
 
+import textwrap
+
 from oarlock.ir.graph import Graph, Value
 
 _LARGEST_SHOWN = 6
@@ -20,6 +22,8 @@ def format_graph(graph: Graph) -> str:
     for node in graph.nodes:
         arguments = [*map(name, node.inputs), *(f"{key}={value!r}" for key, value in node.attrs.items())]
         results = ", ".join(f"{name(value)}: {value.type}" for value in node.outputs)
-        lines.append(f"{results} = {node.op.name}({', '.join(arguments)})")
+        lines.append(f"{results}{' = ' if results else ''}{node.op.name}({', '.join(arguments)})")
+        for region in node.regions:
+            lines += ["  region:", textwrap.indent(format_graph(region), "    ")]
     outputs = zip(graph.output_names, graph.outputs, strict=True)
     return "\n".join(lines + [f"output {label!r} = {name(value)}" for label, value in outputs])

@@ -24,6 +24,9 @@ def rewrite(builder: Builder, rules: Sequence[Rule]) -> bool:
             node = pending.pop()
             if node in dead:
                 continue
+            if node.regions or not node.outputs:
+                graph.nodes.append(node)
+                continue
             builder.origin = node.origin
             settled = len(graph.nodes)
             replacement = next((found for rule in rules if (found := rule(graph, node)) is not None), None)
@@ -49,7 +52,8 @@ def remove_dead_nodes(graph: Graph) -> None:
 def _unlink_unused(graph: Graph, suspects: list[Node], dead: set[Node]) -> None:
     while suspects:
         node = suspects.pop()
-        if node in dead or any(map(graph.is_used, node.outputs)):
+        # A node with no results is there for its effect.
+        if node in dead or not node.outputs or any(map(graph.is_used, node.outputs)):
             continue
         dead.add(node)
         for value in node.outputs:

@@ -13,6 +13,8 @@ def verify(graph: Graph) -> None:
             if value.data is None and value not in defined:
                 raise AssertionError(f"{node} reads {value} before it is made")
             uses.setdefault(value, Counter())[node] += 1
+        for region in node.regions:
+            verify(region)
         for value in node.outputs:
             if value in defined or value.node is not node:
                 raise AssertionError(f"{node} is not the one maker of {value}")

@@ -8,6 +8,7 @@ import numpy as np
 from oarlock import primitives as p
 from oarlock.errors import OperandError, UnsupportedError
 from oarlock.ir import DType, Expr, Size, Value
+from oarlock.ir.builder import active_builder
 
 Int: TypeAlias = int | Expr | Value
 Ints: TypeAlias = Int | Sequence[Int]
@@ -15,11 +16,11 @@ Scalar: TypeAlias = float | Value
 
 
 def as_sizes(argument: Ints, name: str) -> list[Size]:
-    """Integers that may depend on the inputs' sizes, but not on their data."""
+    """Integers that may be symbolic. One that comes from data is a literal wherever it is 0 or -1."""
     if isinstance(argument, Value):
         elements = p.known_elements(argument)
         if elements is None:
-            raise UnsupportedError(f"'{name}' depends on the data of a tensor")
+            return active_builder().read_sizes(argument, name)
         return [size if isinstance(size, Expr) else int(size) for size in elements.flat]
     if isinstance(argument, Sequence):
         return [size for item in argument for size in as_sizes(item, name)]
@@ -27,10 +28,8 @@ def as_sizes(argument: Ints, name: str) -> list[Size]:
 
 
 def as_ints(argument: Ints, name: str) -> list[int]:
-    sizes = as_sizes(argument, name)
-    if any(isinstance(size, Expr) for size in sizes):
-        raise UnsupportedError(f"'{name}' must be constant, but is {sizes}")
-    return [size for size in sizes if not isinstance(size, Expr)]
+    """Plain integers. Where they are not constant, each value that they take costs a variant of the graph."""
+    return [active_builder().fix(size, name) if isinstance(size, Expr) else size for size in as_sizes(argument, name)]
 
 
 def as_int(argument: Int, name: str) -> int:
@@ -49,7 +48,7 @@ def as_pair(argument: Ints, name: str) -> tuple[int, int]:
 
 def as_floats(argument: Scalar | Sequence[float], name: str) -> list[float]:
     if isinstance(argument, Value) and argument.data is None:
-        raise UnsupportedError(f"'{name}' must be constant")
+        return active_builder().read_floats(argument, name)
     numbers = argument.data if isinstance(argument, Value) else argument
     return [float(number) for number in np.asarray(numbers).flat]
 

@@ -24,6 +24,9 @@ class Operator:
     name: str
     function: Callable[..., Any]
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _by_name, (self.name,)
+
     @cached_property
     def signature(self) -> inspect.Signature:
         return inspect.signature(self.function)
@@ -68,6 +71,10 @@ class Operand:
 
 
 OPERATORS: dict[str, Operator] = {}
+
+
+def _by_name(name: str) -> Operator:
+    return OPERATORS[name]
 
 
 def operator(*names: str) -> Callable[[Function], Function]:

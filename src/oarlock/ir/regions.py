@@ -1,0 +1,31 @@
+"""Regions are closed: what a body takes from outside is an operand of its node, and one of the body's last inputs.
+
+So whatever walks a graph's operands needs to know nothing about regions.
+"""
+
+from collections.abc import Sequence
+
+from oarlock.ir.graph import Graph, Value
+
+
+def close_regions(regions: Sequence[Graph]) -> list[Value]:
+    """Gives every region an input for each outer value, constants too, that any of them uses. Returns those values."""
+    captured = list(dict.fromkeys(value for region in regions for value in _outer_values(region)))
+    for region in regions:
+        stand_ins = {value: Value(value.type, value.name) for value in captured}
+        for node in region.nodes:
+            for position, value in enumerate(node.inputs):
+                if value in stand_ins:
+                    value.users.remove(node)
+                    stand_ins[value].users.append(node)
+                    node.inputs[position] = stand_ins[value]
+        region.inputs = [*region.inputs, *stand_ins.values()]
+        region.outputs = [stand_ins.get(value, value) for value in region.outputs]
+        region.output_names = [str(position) for position in range(len(region.outputs))]
+    return captured
+
+
+def _outer_values(region: Graph) -> list[Value]:
+    own = {*region.inputs, *(value for node in region.nodes for value in node.outputs)}
+    used = [*(value for node in region.nodes for value in node.inputs), *region.outputs]
+    return [value for value in used if value not in own]

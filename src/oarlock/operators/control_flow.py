@@ -1,0 +1,38 @@
+"""Branches and loops. Their nodes hold regions, which the engine compiles and runs.
+
+A node's inputs are PIR's operands, then the outer values that its regions use. A region's inputs are PIR's block
+arguments, then a stand-in for each of those outer values. Its outputs are what PIR's block yields.
+"""
+
+from collections.abc import Sequence
+from typing import NoReturn
+
+from oarlock.errors import OperandError, UnsupportedError
+from oarlock.ir import Graph, Node, Origin, Value
+from oarlock.ir.regions import close_regions
+from oarlock.operators.operator import OPERATORS, operator
+
+
+@operator("if", "while")
+def _not_primitives(*operands: Value) -> NoReturn:
+    raise UnsupportedError("a recorded branch or loop has no gradient, and only the engine can run it")
+
+
+IF, WHILE = OPERATORS["if"], OPERATORS["while"]
+
+
+def if_node(condition: Value, branches: Sequence[Graph], results: Sequence[Value], origin: Origin) -> Node:
+    """The branches, true then false, have no inputs yet and refer to outer values directly."""
+    counts = [len(branch.outputs) for branch in branches]
+    if counts != [len(results)] * 2:
+        raise OperandError(f"if: two branches must give {len(results)} results each, not {counts}")
+    return Node(IF, [condition, *close_regions(branches)], {}, results, origin, branches)
+
+
+def while_node(
+    condition: Value, initial: Sequence[Value], body: Graph, results: Sequence[Value], origin: Origin
+) -> Node:
+    """The body's inputs are the carried values. It gives the next condition, then their next values."""
+    if not len(initial) == len(body.inputs) == len(body.outputs) - 1 == len(results):
+        raise OperandError(f"while: the body must take {len(initial)} values, and give a condition and as many values")
+    return Node(WHILE, [condition, *initial, *close_regions([body])], {}, results, origin, [body])
