@@ -1,1 +1,24 @@
-__all__: list[str] = []
+"""Static mode: calls are recorded into a program, which is compiled when it first runs."""
+
+from typing import Any
+
+from oarlock.paddle.static.backward import append_backward, gradients
+from oarlock.paddle.static.executor import Executor
+from oarlock.paddle.static.inputs import InputSpec, data
+from oarlock.paddle.static.program import Program, default_main_program, default_startup_program, program_guard
+
+__all__ = [
+    "Executor",
+    "InputSpec",
+    "Program",
+    "append_backward",
+    "data",
+    "default_main_program",
+    "default_startup_program",
+    "gradients",
+    "program_guard",
+]
+
+
+def __getattr__(name: str) -> Any:
+    raise AttributeError(f"Oarlock lacks paddle.static.{name}")
