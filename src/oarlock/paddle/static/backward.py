@@ -7,7 +7,6 @@ from oarlock.errors import ArgumentTypeError, OperandError, UnsupportedError
 from oarlock.ir import Origin, Value
 from oarlock.ir.types import UNKNOWN, is_float
 from oarlock.paddle.core.tensor import Tensor
-from oarlock.paddle.static.extraction import reads_of
 from oarlock.paddle.static.gradient_node import GRADIENTS
 from oarlock.paddle.static.recorder import ProgramRecorder, active_recorder
 
@@ -76,13 +75,13 @@ def _reached(
     """The values that a gradient gets to, in a fixed order."""
     after_starts = set(starts)
     for node in recorder.graph.nodes:
-        if node.op.name != "share_data" and not after_starts.isdisjoint(reads_of(node)):
+        if node.op.name != "share_data" and not after_starts.isdisjoint(node.inputs):
             after_starts.update(value for value in node.outputs if is_float(value.dtype))
     reached = dict.fromkeys(value for value in ends if is_float(value.dtype) and value in after_starts)
     for node in reversed(recorder.graph.nodes):
         if node.op.name != "share_data" and any(value in reached and value not in stops for value in node.outputs):
-            passed = [value for value in reads_of(node) if is_float(value.dtype) and value in after_starts]
-            if passed and getattr(node, "regions", ()):
+            passed = [value for value in node.inputs if is_float(value.dtype) and value in after_starts]
+            if passed and node.regions:
                 raise UnsupportedError(f"static.gradients cannot pass through {node.origin.operator!r}")
             reached |= dict.fromkeys(passed)
     return reached

@@ -1,5 +1,6 @@
 """Runs programs."""
 
+import itertools
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -44,6 +45,8 @@ class Executor:
             raise UnsupportedError("Executor.run takes no scope: parameters hold their own values")
         recorder = program._recorder
         outputs = [recorder.value_of(tensor) for tensor in _fetched(program, fetch_list)]
+        count, followers = len(outputs), [] if program._for_test else recorder.followers
+        outputs += [value for values, _ in followers for value in values]
         if not outputs and (program._for_test or not recorder.updates):
             return []
         key = (*outputs, *recorder.updates.items())
@@ -52,7 +55,10 @@ class Executor:
                 program._runners.clear()
             program._runners[key] = Runner(recorder, outputs, program._for_test)
         feeds = {name: _as_array(given) for name, given in (feed or {}).items()}
-        results = list(map(Tensor._holding, program._runners[key].run(feeds)))
+        arrays = iter(program._runners[key].run(feeds))
+        results = list(map(Tensor._holding, itertools.islice(arrays, count)))
+        for values, follow in followers:
+            follow(list(itertools.islice(arrays, len(values))))
         if not return_numpy:
             return results
         return [x.numpy() if x._dtype.name == "bfloat16" else x._array for x in results]

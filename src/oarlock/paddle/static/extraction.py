@@ -1,28 +1,19 @@
 """Cuts out of a recorded program the part that some results need, as a graph of its own."""
 
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any
 
-from oarlock.errors import InputError
+from oarlock.errors import InputError, StateError
 from oarlock.ir import Graph, Node, Origin, Value
 from oarlock.paddle.static.gradient_node import WATCH, watched_by
 from oarlock.paddle.static.recorder import ProgramRecorder
-
-
-def reads_of(node: Node) -> Iterator[Value]:
-    """Its operands, and all that its bodies use."""
-    yield from node.inputs
-    for body in getattr(node, "regions", ()):
-        yield from body.outputs
-        for inner in body.nodes:
-            yield from reads_of(inner)
 
 
 def nodes_behind(nodes: Sequence[Node], outputs: Iterable[Value], given: Collection[Value] = ()) -> list[Node]:
     needed, found = set(outputs), []
     for node in reversed(nodes):
         if any(value in needed and value not in given for value in node.outputs):
-            needed.update(reads_of(node))
+            needed.update(node.inputs)
             found.append(node)
     return found[::-1]
 
@@ -45,7 +36,7 @@ class Extraction:
 
         nodes = nodes_behind(recorder.graph.nodes, outputs, self._fed)
         self._watched = {value for node in nodes for value in watched_by(node)}
-        used = dict.fromkeys([*(value for node in nodes for value in reads_of(node)), *outputs])
+        used = dict.fromkeys([*(value for node in nodes for value in node.inputs), *outputs])
         declared = {value: value.name for value in recorder.graph.inputs if value in used and value not in self._fed}
         for value, name in {**self._fed, **declared}.items():
             self._define(value, self._input(value, name), self.graph)
@@ -70,18 +61,22 @@ class Extraction:
             watched = Value(copy.type, copy.name)
             graph.nodes.append(WATCH.make_node({"x": copy}, [watched], Origin("gradients")))
             copy = watched
-        self._copies.setdefault(value, copy)
+        if value not in self._fed or value not in self._copies:
+            self._copies[value] = copy
 
     def _copy_nodes(self, nodes: Sequence[Node], outputs: Sequence[Value], graph: Graph) -> None:
         for node in nodes:
             results = [Value(value.type, value.name) for value in node.outputs]
-            copy = Node(node.op, map(self._copies.__getitem__, node.inputs), self._attrs(node), results, node.origin)
-            if getattr(node, "regions", ()):
-                copy.regions = list(map(self._copy_body, node.regions))
-            graph.nodes.append(copy)
+            inputs, bodies = map(self._copy_of, node.inputs), map(self._copy_body, node.regions)
+            graph.nodes.append(Node(node.op, inputs, self._attrs(node), results, node.origin, bodies))
             for value, result in zip(node.outputs, results, strict=True):
                 self._define(value, result, graph)
-        graph.outputs = [self._copies[value] for value in outputs]
+        graph.outputs = list(map(self._copy_of, outputs))
+
+    def _copy_of(self, value: Value) -> Value:
+        if value not in self._copies:
+            raise StateError(f"{value.name!r} is used outside the branch or loop that made it; return it from there")
+        return self._copies[value]
 
     def _copy_body(self, body: Graph) -> Graph:
         copy = Graph([Value(value.type, value.name) for value in body.inputs], output_names=list(body.output_names))

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import copy
 import itertools
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any
 
-from oarlock.errors import OperandError, StateError
-from oarlock.ir import Graph, Node, Origin, Symbol, TensorType, Value
+from oarlock.engine.inference import infer_results
+from oarlock.errors import OperandError, StateError, UnsupportedError
+from oarlock.ir import Array, Graph, Node, Origin, Symbol, TensorType, Value
 from oarlock.ir.types import UNKNOWN, is_float
 from oarlock.operators import OPERATORS, Operator
 from oarlock.paddle.core.dispatch import RECORDER
@@ -32,6 +33,11 @@ class ProgramRecorder:
         self.updates: dict[Value, Value] = {}
         # Eager tensors that an in-place call turned into the program's, each with what it was before.
         self.taken_over: list[tuple[Tensor, Tensor]] = []
+        # Each is called after a run, with what the run gave for its values. This is how optimizers step.
+        self.followers: list[tuple[list[Value], Callable[[list[Array]], None]]] = []
+        self.is_random = False
+        # While a body is recorded: the values from outside it.
+        self._outer: set[Value] | None = None
         self._constants: dict[int, Value] = {}
         self._shadows: dict[Value, Value] = {}
         # Values that depend on one that wants a gradient.
@@ -55,11 +61,12 @@ class ProgramRecorder:
     @contextmanager
     def nested(self, argument_types: Sequence[TensorType] = ()) -> Iterator[tuple[Graph, list[Tensor]]]:
         """Records into a body, which may use outer values. Gives it, and the tensors of its arguments."""
-        outer, self.graph = self.graph, Graph()
+        before = self.graph, self._outer
+        self.graph, self._outer = Graph(), set(self._shadows)
         try:
             yield self.graph, [self.add_input(f"argument_{next(_NUMBERS)}", type) for type in argument_types]
         finally:
-            self.graph = outer
+            self.graph, self._outer = before
 
     def add_input(self, name: str, type: TensorType) -> Tensor:
         tensor = self.new_tensor(type, name)
@@ -89,6 +96,8 @@ class ProgramRecorder:
         return results
 
     def assign(self, target: Tensor, result: Tensor) -> None:
+        if self._outer is not None and (target._data is not None or target._value in self._outer):
+            raise UnsupportedError("a branch or a loop cannot change a tensor from outside in place; return a new one")
         value = self.operand_for(result)
         if target._data is not None:
             constant = self._capture(target)
@@ -146,8 +155,10 @@ class ProgramRecorder:
     def _append(self, operator: Operator, arguments: Mapping[str, Any]) -> list[Tensor]:
         stem = f"{operator.name}_{next(_NUMBERS)}.tmp_"
         node = operator.make_node(arguments, [], Origin(operator.name, f"{stem}0"))
-        with FoldingBuilder(Graph()).active():
-            shadows = operator.call([self._shadows[value] for value in node.inputs], node.attrs)
+        lowered = Graph()
+        with FoldingBuilder(lowered).active():
+            shadows = infer_results(operator, [self._shadows[value] for value in node.inputs], node.attrs)
+        self.is_random |= any(not getattr(step.op, "pure", True) for step in lowered.nodes)
         results = [self._declare(shadow, f"{stem}{position}") for position, shadow in enumerate(shadows)]
         node.outputs = list(map(self.value_of, results))
         for value in node.outputs:

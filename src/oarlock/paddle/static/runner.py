@@ -24,7 +24,7 @@ class Runner:
         self._outputs = [*outputs, *self._updates.values()]
         self._fed: dict[Value, str] = {}
         self._lock = threading.Lock()
-        if self._updates:
+        if self._updates or (recorder.followers and not for_test):
             self._feed_weights(list(self._extract().constants))
         self._compile()
 
