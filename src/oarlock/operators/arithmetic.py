@@ -59,6 +59,7 @@ BINARY: dict[str, Callable[[Value, Value], Value]] = {
     "greater_equal": lambda x, y: p.less_equal(y, x),
     "logical_and": _logical(p.bitwise_and),
     "logical_or": _logical(p.bitwise_or),
+    "logical_xor": _logical(p.bitwise_xor),
 }
 
 UNARY: dict[str, Callable[[Value], Value]] = {
@@ -81,14 +82,14 @@ def _enter_binary(name: str, combine: Callable[[Value, Value], Value]) -> None:
     operator(name)(lambda x, y, *, axis=-1: combine(*place_at_axis(x, y, axis)))
 
 
-def _enter_unary(name: str, function: Callable[[Value], Value]) -> None:
+def enter_unary(name: str, function: Callable[[Value], Value]) -> None:
     operator(name)(lambda x: function(x))
 
 
 for _name, _combine in BINARY.items():
     _enter_binary(_name, _combine)
 for _name, _function in UNARY.items():
-    _enter_unary(_name, _function)
+    enter_unary(_name, _function)
 
 
 @operator()
@@ -115,7 +116,8 @@ def power(x: Value, *, y: float = 1.0) -> Value:
 
 @operator()
 def clip(x: Value, min: Scalar, max: Scalar) -> Value:
-    return p.clamp(x, as_scalar(min, x.dtype), as_scalar(max, x.dtype))
+    # In this order, an element that equals a bound keeps its gradient.
+    return p.minimum(as_scalar(max, x.dtype), p.maximum(as_scalar(min, x.dtype), x))
 
 
 @operator()

@@ -1,17 +1,21 @@
-"""Operators that reduce axes."""
+"""Operators that reduce axes, or accumulate along one."""
 
-from collections.abc import Callable
+import math
+from collections.abc import Callable, Sequence
 
 from oarlock import primitives as p
 from oarlock.ir import DType, Value
-from oarlock.ir.sizes import product
-from oarlock.ir.types import BOOL, INT32, INT64, is_float
-from oarlock.operators.arguments import Ints, as_axes
-from oarlock.operators.arithmetic import divide
+from oarlock.ir.sizes import minimum, product
+from oarlock.ir.types import BOOL, FLOAT32, INT32, INT64, is_float, replace_size
+from oarlock.operators.arguments import Int, Ints, as_axes, as_axis
+from oarlock.operators.arithmetic import as_float, divide
 from oarlock.operators.operator import operator
+from oarlock.operators.real_functions import is_nan
+
+Axes = tuple[int, ...]
 
 
-def _reduce(x: Value, axis: Ints, keepdim: bool, how: Callable[[Value, tuple[int, ...]], Value]) -> Value:
+def _reduce(x: Value, axis: Ints, keepdim: bool, how: Callable[[Value, Axes], Value]) -> Value:
     """No axes means all of them."""
     axes = tuple(sorted(set(as_axes(axis, x.rank) or range(x.rank))))
     if x.rank == 0:
@@ -22,13 +26,22 @@ def _reduce(x: Value, axis: Ints, keepdim: bool, how: Callable[[Value, tuple[int
     return p.reshaped(result, [size for position, size in enumerate(x.shape) if position not in axes])
 
 
-def _by(kind: str) -> Callable[[Value, tuple[int, ...]], Value]:
+def _by(kind: str) -> Callable[[Value, Axes], Value]:
     return lambda x, axes: p.reduce(x, kind=kind, axes=axes)
 
 
-def _integer_mean(x: Value, axes: tuple[int, ...]) -> Value:
+def _integer_mean(x: Value, axes: Axes) -> Value:
     count = p.as_value(product(x.shape[axis] for axis in axes), x.dtype)
     return divide(p.reduce(x, kind="sum", axes=axes), count)
+
+
+def _float_mean(x: Value, axes: Axes) -> Value:
+    """In float32 at least, since half precision may hold neither the sum nor the count."""
+    return p.converted(p.mean(_widened(x), axes), x.dtype)
+
+
+def _widened(x: Value) -> Value:
+    return p.converted(x, FLOAT32) if is_float(x.dtype) and x.dtype.itemsize < 4 else x
 
 
 @operator("sum")
@@ -39,7 +52,7 @@ def total(x: Value, axis: Ints = (), *, dtype: DType | None = None, keepdim: boo
 
 @operator()
 def mean(x: Value, axis: Ints = (), *, keepdim: bool = False) -> Value:
-    return _reduce(x, axis, keepdim, p.mean if is_float(x.dtype) else _integer_mean)
+    return _reduce(x, axis, keepdim, _float_mean if is_float(x.dtype) else _integer_mean)
 
 
 @operator("max")
@@ -50,3 +63,107 @@ def largest(x: Value, axis: Ints = (), *, keepdim: bool = False) -> Value:
 @operator("min")
 def smallest(x: Value, axis: Ints = (), *, keepdim: bool = False) -> Value:
     return _reduce(x, axis, keepdim, _by("min"))
+
+
+@operator()
+def prod(x: Value, axis: Ints = (), *, keepdim: bool = False, reduce_all: bool = False) -> Value:
+    return _reduce(x, () if reduce_all else axis, keepdim, _by("product"))
+
+
+@operator("all")
+def every(x: Value, *, axis: Sequence[int] = (), keepdim: bool = False) -> Value:
+    return p.equal(total(p.equal(x, 0), axis, keepdim=keepdim), 0)
+
+
+@operator("any")
+def some(x: Value, *, axis: Sequence[int] = (), keepdim: bool = False) -> Value:
+    return p.less(0, total(p.converted(x, BOOL), axis, keepdim=keepdim))
+
+
+@operator()
+def equal_all(x: Value, y: Value) -> Value:
+    if x.rank != y.rank:
+        return p.constant(False, BOOL)
+    same_shape = every(p.equal(p.size_tensor(x.shape), p.size_tensor(y.shape)))
+    for axis, (a, b) in enumerate(zip(x.shape, y.shape, strict=True)):
+        x, y = (p.narrow(value, axis, 0, minimum(a, b)) for value in (x, y))
+    return p.bitwise_and(same_shape, every(p.equal(x, y)))
+
+
+def _log_sum_exp(x: Value, axes: Axes) -> Value:
+    if 0 in x.shape:
+        return p.log(p.reduce(x, kind="sum", axes=axes))
+    peak = p.stop_gradient(p.reduce(x, kind="max", axes=axes))
+    shift = p.where(p.less(p.absolute(peak), math.inf), peak, 0)
+    return p.add(p.log(p.reduce(p.exp(p.subtract(x, shift)), kind="sum", axes=axes)), shift)
+
+
+@operator()
+def logsumexp(x: Value, *, axis: Sequence[int] = (), keepdim: bool = False, reduce_all: bool = False) -> Value:
+    x = as_float(x)
+    return p.converted(_reduce(_widened(x), () if reduce_all else axis, keepdim, _log_sum_exp), x.dtype)
+
+
+@operator()
+def p_norm(
+    x: Value,
+    *,
+    porder: float = 2.0,
+    axis: int = -1,
+    epsilon: float = 1e-12,
+    keepdim: bool = False,
+    asvector: bool = False,
+) -> Value:
+    """The gradient at 0 is 0, which Paddle needs `epsilon` for."""
+    axes, sizes = () if asvector else (axis,), p.absolute(_widened(x))
+    if math.isinf(porder):
+        norm = (largest if porder > 0 else smallest)(sizes, axes, keepdim=keepdim)
+    elif porder in (0, 1):
+        norm = total(sizes if porder else p.converted(sizes, BOOL), axes, dtype=sizes.dtype, keepdim=keepdim)
+    else:
+        powers = total(p.multiply(sizes, sizes) if porder == 2 else p.power(sizes, porder), axes, keepdim=keepdim)
+        zero = p.equal(powers, 0 if porder > 0 else math.inf)
+        base = p.where(zero, 1, powers)
+        norm = p.where(zero, 0, p.sqrt(base) if porder == 2 else p.power(base, 1 / porder))
+    return p.converted(norm, x.dtype)
+
+
+def _accumulate(x: Value, axis: Int, kind: str, exclusive: bool, reverse: bool) -> Value:
+    axis = as_axis(axis, x.rank)
+    result = _widened(x if x.rank else p.reshaped(x, (1,)))
+    if reverse:
+        result = p.flipped(result, axis)
+    if exclusive:
+        nothing = (0,) * result.rank
+        padded = p.pad(result, before=replace_size(nothing, axis, 1), after=nothing, value=int(kind == "product"))
+        result = p.narrow(padded, axis, 0, result.shape[axis])
+    result = p.scan(result, kind=kind, axis=axis)
+    return p.reshaped(p.converted(p.flipped(result, axis) if reverse else result, x.dtype), x.shape)
+
+
+@operator()
+def cumsum(x: Value, axis: Int, *, flatten: bool = False, exclusive: bool = False, reverse: bool = False) -> Value:
+    return _accumulate(p.reshaped(x, (x.type.count,)) if flatten else x, axis, "sum", exclusive, reverse)
+
+
+@operator()
+def cumprod(x: Value, *, dim: int, exclusive: bool = False, reverse: bool = False) -> Value:
+    return _accumulate(x, dim, "product", exclusive, reverse)
+
+
+def _enter_running_extreme(kind: str) -> None:
+    def running(x: Value, *, axis: int = -1, dtype: DType = INT64) -> list[Value]:
+        """The values, and the last position where each was met."""
+        axis = as_axis(axis, x.rank)
+        if x.rank == 0:
+            return [x, p.constant(0, dtype)]
+        values = p.scan(x, kind=kind, axis=axis)
+        leads = p.bitwise_or(p.equal(x, values), is_nan(x))
+        places = p.along_axis(p.iota(length=x.shape[axis]), axis, x.rank)
+        return [values, p.converted(p.scan(p.where(leads, places, 0), kind="max", axis=axis), dtype)]
+
+    operator(f"cum{kind}")(running)
+
+
+_enter_running_extreme("max")
+_enter_running_extreme("min")

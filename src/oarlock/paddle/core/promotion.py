@@ -65,8 +65,20 @@ def _meeting_dtype(x: Tensor, y: Tensor) -> DType:
     a, b = x._dtype, y._dtype
     if x.ndim and y.ndim and not (is_float(a) and is_float(b)):
         raise ArgumentTypeError(f"tensors of {a} and {b} do not promote; cast one of them")
+    if _kind(a) == _kind(b) and bool(x.ndim) != bool(y.ndim):
+        return a if x.ndim else b
+    return _common_dtype(a, b)
+
+
+def _common_dtype(a: DType, b: DType) -> DType:
     if _kind(a) != _kind(b):
         return max(a, b, key=_kind)
-    if bool(x.ndim) != bool(y.ndim):
-        return a if x.ndim else b
     return FLOAT32 if is_float(a) and a.itemsize == b.itemsize else np.promote_types(a, b)
+
+
+def compared(x: Any, y: Any) -> tuple[Tensor, Tensor]:
+    """Like `promoted`, but tensors of any two dtypes meet."""
+    if isinstance(x, Tensor) and isinstance(y, Tensor) and x._dtype != y._dtype and x.ndim and y.ndim:
+        dtype = _common_dtype(x._dtype, y._dtype)
+        return converted(x, dtype), converted(y, dtype)
+    return promoted(x, y)

@@ -1,1 +1,184 @@
-__all__: list[str] = []
+"""Functions that make tensors, and that fill them anew."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from oarlock.errors import ArgumentTypeError, OperandError
+from oarlock.ir.types import BOOL, FLOAT64, INT32, INT64, is_float
+from oarlock.paddle.core.conversion import as_tensor, converted, to_tensor
+from oarlock.paddle.core.dispatch import RECORDER, apply, apply_all
+from oarlock.paddle.core.dtypes import DTypeLike, as_dtype, float_or
+from oarlock.paddle.core.mutation import overwrite, writable_array
+from oarlock.paddle.core.tensor import Tensor, method
+from oarlock.paddle.tensor.conventions import Operand, ShapeLike, created, into, listed, sizes_of, takes_sizes
+
+__all__ = [
+    "arange", "assign", "clone", "copy_", "empty", "empty_like", "fill_", "fill_constant", "full", "full_like",
+    "linspace", "logspace", "meshgrid", "ones", "ones_like", "set_value", "zero_", "zeros", "zeros_like",
+]  # fmt: skip
+
+
+def full(
+    shape: ShapeLike, fill_value: Operand | str, dtype: DTypeLike | None = None, name: str | None = None, **options: Any
+) -> Tensor:
+    if dtype is None and isinstance(fill_value, int):
+        dtype = BOOL if isinstance(fill_value, bool) else INT64
+    shape, dtype = listed(shape), float_or(dtype)
+    value = float(fill_value) if isinstance(fill_value, str) else fill_value
+    if isinstance(value, Tensor) or isinstance(shape, Tensor) or any(isinstance(size, Tensor) for size in shape):
+        result = apply("full_with_tensor", as_tensor(value, dtype), shape, dtype=dtype)
+    else:
+        result = apply("full", shape=shape, value=value, dtype=dtype)
+    return created(result, **options) if options else result
+
+
+def fill_constant(
+    shape: ShapeLike,
+    dtype: DTypeLike,
+    value: Operand | str,
+    force_cpu: bool = False,
+    out: Tensor | None = None,
+    place: Any = None,
+    name: str | None = None,
+) -> Tensor:
+    return full(shape, value, dtype, out=out, device=place)
+
+
+@takes_sizes
+def zeros(shape: ShapeLike, dtype: DTypeLike | None = None, name: str | None = None, **options: Any) -> Tensor:
+    return full(shape, 0.0, dtype, **options)
+
+
+@takes_sizes
+def ones(shape: ShapeLike, dtype: DTypeLike | None = None, name: str | None = None, **options: Any) -> Tensor:
+    return full(shape, 1.0, dtype, **options)
+
+
+@takes_sizes
+def empty(shape: ShapeLike, dtype: DTypeLike | None = None, name: str | None = None, **options: Any) -> Tensor:
+    """It holds zeros."""
+    return full(shape, 0.0, dtype, **options)
+
+
+def full_like(
+    x: Tensor, fill_value: Operand | str, dtype: DTypeLike | None = None, name: str | None = None, **options: Any
+) -> Tensor:
+    value = float(fill_value) if isinstance(fill_value, str) else fill_value
+    result = apply("full_like", x, value, dtype=x._dtype if dtype is None else as_dtype(dtype))
+    return created(result, **options) if options else result
+
+
+def zeros_like(x: Tensor, dtype: DTypeLike | None = None, name: str | None = None, **options: Any) -> Tensor:
+    return full_like(x, 0, dtype, **options)
+
+
+def ones_like(x: Tensor, dtype: DTypeLike | None = None, name: str | None = None, **options: Any) -> Tensor:
+    return full_like(x, 1, dtype, **options)
+
+
+def empty_like(x: Tensor, dtype: DTypeLike | None = None, name: str | None = None, **options: Any) -> Tensor:
+    return full_like(x, 0, dtype, **options)
+
+
+def arange(
+    start: Operand = 0,
+    end: Operand | None = None,
+    step: Operand = 1,
+    dtype: DTypeLike | None = None,
+    *,
+    name: str | None = None,
+    **options: Any,
+) -> Tensor:
+    bounds = (0, start, step) if end is None else (start, end, step)
+    if dtype is None:
+        real = any(is_float(x._dtype) if isinstance(x, Tensor) else isinstance(x, float | np.floating) for x in bounds)
+        dtype = float_or(None) if real else INT64
+    return created(apply("arange", *bounds, dtype=as_dtype(dtype)), **options)
+
+
+def linspace(
+    start: Operand,
+    stop: Operand,
+    num: int | Tensor,
+    dtype: DTypeLike | None = None,
+    name: str | None = None,
+    **options: Any,
+) -> Tensor:
+    ends = (x if isinstance(x, Tensor) else full([1], x, FLOAT64) for x in (start, stop))
+    count = num if isinstance(num, Tensor) else full([1], num, INT32)
+    return created(apply("linspace", *ends, count, dtype=float_or(dtype)), **options)
+
+
+def logspace(
+    start: Operand,
+    stop: Operand,
+    num: int | Tensor,
+    base: Operand = 10.0,
+    dtype: DTypeLike | None = None,
+    name: str | None = None,
+) -> Tensor:
+    return converted(as_tensor(base, FLOAT64) ** linspace(start, stop, num, FLOAT64), float_or(dtype))
+
+
+def meshgrid(*args: Any, name: str | None = None, indexing: str | None = None) -> list[Tensor]:
+    vectors = list(args[0] if len(args) == 1 and isinstance(args[0], Sequence) else args)
+    if indexing not in (None, "ij", "xy"):
+        raise OperandError(f"meshgrid: indexing must be 'ij' or 'xy', not {indexing!r}")
+    if indexing != "xy":
+        return apply_all("meshgrid", vectors)
+    grids = apply_all("meshgrid", vectors[1::-1] + vectors[2:])
+    return grids[1::-1] + grids[2:]
+
+
+def assign(x: Any, output: Tensor | None = None) -> Tensor:
+    if not isinstance(x, Tensor):
+        holds_tensor = isinstance(x, Sequence) and any(isinstance(item, Tensor) for item in x)
+        x = to_tensor(x if holds_tensor else np.array([x] if isinstance(x, int | float) else x))
+    return into(output, apply("assign", x))
+
+
+@method
+def clone(x: Tensor, name: str | None = None) -> Tensor:
+    return apply("assign", x)
+
+
+def replace_data(x: Tensor, new: Tensor) -> Tensor:
+    """A write that no gradient follows, and that a leaf therefore allows."""
+    if RECORDER.get() is not None or not x.is_leaf or x._base is not None:
+        return overwrite(x, new)
+    np.copyto(writable_array(x), new._array)
+    return x
+
+
+@method
+def set_value(self: Tensor, value: Any) -> None:
+    if not isinstance(value, Tensor | np.ndarray):
+        raise ArgumentTypeError(f"set_value: takes a tensor or an array, not {type(value).__name__}")
+    new = as_tensor(value)
+    if new._type != self._type:
+        raise OperandError(f"set_value: {self.name!r} is {self._type}, but the value is {new._type}")
+    if self._data is not None and new._data is not None:
+        np.copyto(writable_array(self), new._data)
+    else:
+        overwrite(self, new)
+
+
+@method
+def copy_(x: Tensor, other: Tensor, blocking: bool = True, *, non_blocking: bool = False) -> Tensor:
+    """On the CPU a copy is complete when the call returns, whatever the two flags ask."""
+    new = as_tensor(other, x._dtype)
+    if new._type != x._type:
+        new = apply("expand", new, sizes_of(x))
+    return overwrite(x, new) if x.is_leaf and x.stop_gradient else replace_data(x, new)
+
+
+@method
+def fill_(x: Tensor, value: Operand) -> Tensor:
+    return replace_data(x, full_like(x, value))
+
+
+@method
+def zero_(x: Tensor) -> Tensor:
+    return fill_(x, 0)

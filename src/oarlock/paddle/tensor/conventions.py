@@ -1,0 +1,132 @@
+"""What many of Paddle's functions have in common: `out=`, the options of new tensors, and the forms of an axis."""
+
+import functools
+from collections.abc import Callable, Sequence
+from typing import Any, ParamSpec, TypeAlias, TypeVar
+
+from oarlock.errors import ArgumentTypeError
+from oarlock.operators.arguments import as_axis
+from oarlock.paddle.core.dispatch import RECORDER, apply
+from oarlock.paddle.core.mutation import overwrite, rebind
+from oarlock.paddle.core.places import Place, as_place
+from oarlock.paddle.core.promotion import promoted
+from oarlock.paddle.core.tensor import Tensor, method
+
+Arguments = ParamSpec("Arguments")
+Result = TypeVar("Result")
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+Operand: TypeAlias = Tensor | float
+Axes: TypeAlias = int | Sequence[int] | Tensor | None
+ShapeLike: TypeAlias = int | Sequence[int | Tensor] | Tensor
+
+OPEN_END = 2**31 - 1
+
+
+def into(out: Tensor | None, result: Tensor) -> Tensor:
+    if out is None:
+        return result
+    return overwrite(out, result) if out._type == result._type else rebind(out, result)
+
+
+def created(
+    result: Tensor,
+    *,
+    out: Tensor | None = None,
+    device: Place | str | None = None,
+    requires_grad: bool = False,
+    pin_memory: bool = False,
+) -> Tensor:
+    """Applies the options of the functions that make tensors. Pinning is only a hint, for copies to a GPU."""
+    as_place(device)
+    result = into(out, result)
+    if requires_grad:
+        result.stop_gradient = False
+    return result
+
+
+def named(name: str, function: Function) -> Function:
+    """Makes a function from a factory into the method of that name."""
+    function.__name__ = function.__qualname__ = name
+    return method(function)
+
+
+def takes_dim(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
+    """Paddle also takes the keyword `dim` for `axis`."""
+
+    @functools.wraps(function)
+    def call(*arguments: Arguments.args, **options: Arguments.kwargs) -> Result:
+        if "dim" in options and "axis" not in options:
+            options["axis"] = options.pop("dim")
+        return function(*arguments, **options)
+
+    return call
+
+
+def require_tensor(x: object, function: str) -> None:
+    if not isinstance(x, Tensor):
+        raise ArgumentTypeError(f"{function}: takes a tensor, not {type(x).__name__}")
+
+
+def listed(items: Any) -> Any:
+    """Axes or sizes as an operator takes them: a list or a tensor."""
+    if isinstance(items, list | tuple | Tensor):
+        return items
+    if items is None:
+        return []
+    return list(items) if isinstance(items, range) or getattr(items, "ndim", 0) else [items]
+
+
+def positive_axes(axis: Axes, rank: int) -> list[int]:
+    """In the order given. None, or no axes, means all."""
+    axes = [as_axis(int(one), rank) for one in listed(axis.tolist() if isinstance(axis, Tensor) else axis)]
+    return axes if axes and rank else list(range(rank))
+
+
+def sizes_of(x: Tensor) -> list[Any]:
+    """The shape, with a tensor of rank 0 for each size that only a run can tell."""
+    if -1 not in (known := x.shape):
+        return known
+    whole = apply("shape64", x)
+    return [
+        size if size != -1 else apply("slice", whole, [axis], [axis + 1], axes=[0], infer_flags=[1], decrease_axis=[0])
+        for axis, size in enumerate(known)
+    ]
+
+
+def flattened(x: Tensor) -> Tensor:
+    return x if x.ndim == 1 else apply("flatten", x, start_axis=0, stop_axis=-1)
+
+
+def also_named(function: Function, *names: str) -> Function:
+    for name in names:
+        setattr(Tensor, name, function)
+    return function
+
+
+def takes_sizes(function: Callable[..., Tensor]) -> Callable[..., Tensor]:
+    """Paddle also takes a shape as separate integers, or by the keyword `size`."""
+
+    @functools.wraps(function)
+    def call(*arguments: Any, **options: Any) -> Tensor:
+        if "size" in options:
+            return function(options.pop("size"), *arguments, **options)
+        if len(arguments) > 1 and isinstance(arguments[1], int):
+            return function(arguments, **options)
+        return function(*arguments, **options)
+
+    return call
+
+
+def select(condition: Tensor, x: Operand, y: Operand) -> Tensor:
+    """Paddle's own `where` kernel does not broadcast, so a program spells that out."""
+    operands = [condition, *promoted(x, y)]
+    if RECORDER.get() is not None and any(-1 in one.shape or one.shape != condition.shape for one in operands):
+        zeros = [apply("full_like", one, 0, dtype=operands[1]._dtype) for one in operands]
+        whole = apply("shape64", zeros[0] + zeros[1] + zeros[2])
+        operands = [apply("expand", one, whole) for one in operands]
+    return apply("where", *operands)
+
+
+def narrowed(x: Tensor, axis: int, start: int, end: int) -> Tensor:
+    return apply("slice", x, [start], [end], axes=[as_axis(axis, x.ndim)], infer_flags=[1], decrease_axis=[])

@@ -1,0 +1,128 @@
+"""Sums, extremes and other reductions over axes. No axis means all of them."""
+
+from oarlock.ir.types import BOOL, INT64, is_float
+from oarlock.paddle.core.conversion import converted
+from oarlock.paddle.core.dispatch import apply
+from oarlock.paddle.core.dtypes import DTypeLike, as_dtype
+from oarlock.paddle.core.tensor import Tensor, method
+from oarlock.paddle.tensor.conventions import Axes, into, listed, positive_axes, select, takes_dim
+
+__all__ = [
+    "all", "amax", "amin", "any", "count_nonzero", "logsumexp", "max", "mean", "min", "nanmean", "nansum", "prod",
+    "sum",
+]  # fmt: skip
+
+
+@method
+@takes_dim
+def sum(
+    x: Tensor,
+    axis: Axes = None,
+    dtype: DTypeLike | None = None,
+    keepdim: bool = False,
+    name: str | None = None,
+    *,
+    out: Tensor | None = None,
+) -> Tensor:
+    return into(out, apply("sum", x, listed(axis), dtype=None if dtype is None else as_dtype(dtype), keepdim=keepdim))
+
+
+@method
+@takes_dim
+def mean(
+    x: Tensor,
+    axis: Axes = None,
+    keepdim: bool = False,
+    name: str | None = None,
+    *,
+    dtype: DTypeLike | None = None,
+    out: Tensor | None = None,
+) -> Tensor:
+    return into(
+        out, apply("mean", x if dtype is None else converted(x, as_dtype(dtype)), listed(axis), keepdim=keepdim)
+    )
+
+
+@method
+def max(x: Tensor, axis: Axes = None, keepdim: bool = False, name: str | None = None) -> Tensor:
+    return apply("max", x, listed(axis), keepdim=keepdim)
+
+
+@method
+def min(x: Tensor, axis: Axes = None, keepdim: bool = False, name: str | None = None) -> Tensor:
+    return apply("min", x, listed(axis), keepdim=keepdim)
+
+
+@method
+@takes_dim
+def amax(
+    x: Tensor, axis: Axes = None, keepdim: bool = False, name: str | None = None, *, out: Tensor | None = None
+) -> Tensor:
+    return into(out, max(x, axis, keepdim))
+
+
+@method
+@takes_dim
+def amin(
+    x: Tensor, axis: Axes = None, keepdim: bool = False, name: str | None = None, *, out: Tensor | None = None
+) -> Tensor:
+    return into(out, min(x, axis, keepdim))
+
+
+@method
+@takes_dim
+def prod(
+    x: Tensor,
+    axis: Axes = None,
+    keepdim: bool = False,
+    dtype: DTypeLike | None = None,
+    out: Tensor | None = None,
+    name: str | None = None,
+) -> Tensor:
+    x = x if dtype is None else converted(x, as_dtype(dtype))
+    return into(out, apply("prod", x, listed(axis), keepdim=keepdim, reduce_all=axis is None))
+
+
+@method
+@takes_dim
+def all(
+    x: Tensor, axis: Axes = None, keepdim: bool = False, name: str | None = None, *, out: Tensor | None = None
+) -> Tensor:
+    return into(out, apply("all", x, axis=positive_axes(axis, x.ndim), keepdim=keepdim))
+
+
+@method
+@takes_dim
+def any(
+    x: Tensor, axis: Axes = None, keepdim: bool = False, name: str | None = None, *, out: Tensor | None = None
+) -> Tensor:
+    return into(out, apply("any", x, axis=positive_axes(axis, x.ndim), keepdim=keepdim))
+
+
+@method
+@takes_dim
+def logsumexp(
+    x: Tensor, axis: Axes = None, keepdim: bool = False, name: str | None = None, *, out: Tensor | None = None
+) -> Tensor:
+    axes = positive_axes(axis, x.ndim)
+    return into(out, apply("logsumexp", x, axis=axes, keepdim=keepdim, reduce_all=len(axes) == x.ndim))
+
+
+@method
+@takes_dim
+def nansum(
+    x: Tensor, axis: Axes = None, dtype: DTypeLike | None = None, keepdim: bool = False, name: str | None = None
+) -> Tensor:
+    return sum(select(x == x, x, 0) if is_float(x._dtype) else x, axis, dtype, keepdim)
+
+
+@method
+@takes_dim
+def nanmean(x: Tensor, axis: Axes = None, keepdim: bool = False, name: str | None = None) -> Tensor:
+    return nansum(x, axis, keepdim=keepdim) / converted(sum(x == x, axis, keepdim=keepdim), x._dtype)
+
+
+@method
+@takes_dim
+def count_nonzero(x: Tensor, axis: Axes = None, keepdim: bool = False, name: str | None = None) -> Tensor:
+    return sum(converted(x, BOOL), axis, INT64, keepdim)

@@ -1,0 +1,174 @@
+"""Functions of single elements."""
+
+import math
+from collections.abc import Callable
+
+from oarlock.ir.types import is_float
+from oarlock.paddle.core.dispatch import apply, dispatch
+from oarlock.paddle.core.mutation import in_place
+from oarlock.paddle.core.promotion import floating
+from oarlock.paddle.core.tensor import Tensor, method
+from oarlock.paddle.tensor.conventions import also_named, into, named, require_tensor
+
+__all__ = [
+    "abs",
+    "abs_",
+    "acos",
+    "acos_",
+    "acosh",
+    "acosh_",
+    "asin",
+    "asin_",
+    "asinh",
+    "asinh_",
+    "atan",
+    "atan_",
+    "atanh",
+    "atanh_",
+    "ceil",
+    "ceil_",
+    "cos",
+    "cos_",
+    "cosh",
+    "cosh_",
+    "deg2rad",
+    "erf",
+    "erf_",
+    "exp",
+    "exp_",
+    "expm1",
+    "expm1_",
+    "floor",
+    "floor_",
+    "frac",
+    "frac_",
+    "isfinite",
+    "isinf",
+    "isnan",
+    "isneginf",
+    "isposinf",
+    "log",
+    "log1p",
+    "log1p_",
+    "log2",
+    "log2_",
+    "log10",
+    "log10_",
+    "log_",
+    "logit",
+    "logit_",
+    "rad2deg",
+    "reciprocal",
+    "reciprocal_",
+    "round",
+    "round_",
+    "rsqrt",
+    "rsqrt_",
+    "sgn",
+    "sigmoid",
+    "sigmoid_",
+    "sign",
+    "signbit",
+    "sin",
+    "sin_",
+    "sinc",
+    "sinc_",
+    "sinh",
+    "sinh_",
+    "sqrt",
+    "sqrt_",
+    "square",
+    "square_",
+    "stanh",
+    "tan",
+    "tan_",
+    "tanh",
+    "tanh_",
+    "trunc",
+    "trunc_",
+]  # fmt: skip
+
+
+def _unary(operator: str) -> Callable[..., Tensor]:
+    def function(x: Tensor, name: str | None = None, *, out: Tensor | None = None) -> Tensor:
+        if type(x) is not Tensor:
+            require_tensor(x, operator)
+        result = dispatch(operator, (x,), {})[0]
+        return result if out is None else into(out, result)
+
+    return named(operator, function)
+
+
+abs = also_named(_unary("abs"), "__abs__")
+sign, square, reciprocal, sqrt, rsqrt = map(_unary, ("sign", "square", "reciprocal", "sqrt", "rsqrt"))
+exp, expm1, log, log1p, log2, log10, erf = map(_unary, ("exp", "expm1", "log", "log1p", "log2", "log10", "erf"))
+sin, cos, tan, asin, acos, atan = map(_unary, ("sin", "cos", "tan", "asin", "acos", "atan"))
+sinh, cosh, tanh, asinh, acosh, atanh = map(_unary, ("sinh", "cosh", "tanh", "asinh", "acosh", "atanh"))
+floor, ceil, trunc = map(_unary, ("floor", "ceil", "trunc"))
+isnan, isinf, isfinite = map(_unary, ("isnan", "isinf", "isfinite"))
+sigmoid = _unary("sigmoid")
+sgn = also_named(sign, "sgn")
+
+
+@method
+def round(x: Tensor, decimals: int = 0, name: str | None = None, *, out: Tensor | None = None) -> Tensor:
+    """A half goes to the even neighbour."""
+    return into(out, apply("round", x, decimals=decimals))
+
+
+@method
+def frac(x: Tensor, name: str | None = None, *, out: Tensor | None = None) -> Tensor:
+    return into(out, x - trunc(x))
+
+
+@method
+def deg2rad(x: Tensor, name: str | None = None) -> Tensor:
+    return x * (math.pi / 180)
+
+
+@method
+def rad2deg(x: Tensor, name: str | None = None) -> Tensor:
+    return x * (180 / math.pi)
+
+
+@method
+def sinc(x: Tensor, name: str | None = None) -> Tensor:
+    x = floating(x)
+    zero, one = x == 0, apply("full_like", x, 1, dtype=x._dtype)
+    angle = apply("where", zero, one, x * math.pi)
+    return apply("where", zero, one, sin(angle) / angle)
+
+
+@method
+def stanh(x: Tensor, scale_a: float = 0.67, scale_b: float = 1.7159, name: str | None = None) -> Tensor:
+    return tanh(x * scale_a) * scale_b
+
+
+@method
+def logit(x: Tensor, eps: float | None = None, name: str | None = None) -> Tensor:
+    chance = apply("clip", x, eps, 1 - eps) if eps else x
+    return log(chance / (1 - chance))
+
+
+@method
+def isposinf(x: Tensor, name: str | None = None) -> Tensor:
+    return x == math.inf
+
+
+@method
+def isneginf(x: Tensor, name: str | None = None) -> Tensor:
+    return x == -math.inf
+
+
+@method
+def signbit(x: Tensor, name: str | None = None) -> Tensor:
+    """The reciprocal tells the two zeros apart."""
+    return (x < 0) | (reciprocal(x) < 0) if is_float(x._dtype) else x < 0
+
+
+abs_, square_, reciprocal_, sqrt_, rsqrt_ = map(in_place, (abs, square, reciprocal, sqrt, rsqrt))
+exp_, expm1_, log_, log1p_, log2_, log10_, erf_ = map(in_place, (exp, expm1, log, log1p, log2, log10, erf))
+sin_, cos_, tan_, asin_, acos_, atan_ = map(in_place, (sin, cos, tan, asin, acos, atan))
+sinh_, cosh_, tanh_, asinh_, acosh_, atanh_ = map(in_place, (sinh, cosh, tanh, asinh, acosh, atanh))
+floor_, ceil_, trunc_, round_, frac_ = map(in_place, (floor, ceil, trunc, round, frac))
+sigmoid_, sinc_, logit_ = map(in_place, (sigmoid, sinc, logit))
