@@ -1,10 +1,11 @@
-"""Activation functions, and dropout as inference sees it."""
+"""Activation functions and dropout."""
 
 import math
 
 from oarlock import primitives as p
 from oarlock.errors import UnsupportedError
 from oarlock.ir import Value
+from oarlock.ir.types import FLOAT32
 from oarlock.operators.arguments import Scalar, as_axis, as_floats, require_one_of
 from oarlock.operators.arithmetic import as_float
 from oarlock.operators.images import channel_axis
@@ -64,6 +65,77 @@ def gelu(x: Value, *, approximate: bool = False) -> Value:
 
 
 @operator()
+def elu(x: Value, *, alpha: float = 1.0) -> Value:
+    # Only what is not positive is raised to a power: an overflow in the unused branch would spoil the gradient.
+    positive = p.less(0, x)
+    return p.where(positive, x, p.multiply(p.expm1(p.where(positive, 0, x)), alpha))
+
+
+@operator()
+def celu(x: Value, *, alpha: float = 1.0) -> Value:
+    positive = p.less(0, x)
+    return p.where(positive, x, p.multiply(p.expm1(p.divide(p.where(positive, 0, x), alpha)), alpha))
+
+
+@operator()
+def selu(x: Value, *, scale: float = 1.0507009873554805, alpha: float = 1.6732632423543772) -> Value:
+    return p.multiply(elu(x, alpha=alpha), scale)
+
+
+@operator()
+def softplus(x: Value, *, beta: float = 1.0, threshold: float = 20.0) -> Value:
+    scaled = p.multiply(x, beta)
+    linear = p.less(threshold, scaled)
+    return p.where(linear, x, p.divide(p.log1p(p.exp(p.where(linear, 0, scaled))), beta))
+
+
+@operator()
+def logsigmoid(x: Value) -> Value:
+    negative = p.less(x, 0)
+    return p.subtract(p.where(negative, x, 0), p.log1p(p.exp(p.where(negative, x, p.negate(x)))))
+
+
+@operator()
+def softsign(x: Value) -> Value:
+    return p.divide(x, p.add(p.absolute(x), 1))
+
+
+@operator()
+def hardtanh(x: Value, *, t_min: float = 0.0, t_max: float = 24.0) -> Value:
+    return p.clamp(x, t_min, t_max)
+
+
+@operator()
+def hardshrink(x: Value, *, threshold: float = 0.5) -> Value:
+    return p.where(p.less_equal(p.absolute(x), threshold), 0, x)
+
+
+@operator()
+def softshrink(x: Value, *, threshold: float = 0.5) -> Value:
+    return p.where(p.less_equal(p.absolute(x), threshold), 0, p.subtract(x, p.clamp(x, -threshold, threshold)))
+
+
+@operator()
+def tanh_shrink(x: Value) -> Value:
+    return p.subtract(x, p.tanh(x))
+
+
+@operator()
+def thresholded_relu(x: Value, *, threshold: float = 1.0, value: float = 0.0) -> Value:
+    return p.where(p.less(threshold, x), x, value)
+
+
+@operator()
+def log_softmax(x: Value, *, axis: int = -1) -> Value:
+    axes = (as_axis(axis, x.rank),)
+    if x.rank == 0 or x.type.count == 0:
+        return p.subtract(x, x)
+    # The result does not depend on the shift, so no gradient need pass through it.
+    shifted = p.subtract(x, p.stop_gradient(p.reduce(x, kind="max", axes=axes)))
+    return p.subtract(shifted, p.log(p.reduce(p.exp(shifted), kind="sum", axes=axes)))
+
+
+@operator()
 def softmax(x: Value, *, axis: int = -1) -> Value:
     axis = as_axis(axis, x.rank)
     if x.rank == 0:
@@ -83,9 +155,12 @@ def dropout(
     seed: int = 0,
     fix_seed: bool = False,
 ) -> Value:
-    """The seeds only matter while training, which is refused."""
     require_one_of(mode, ("upscale_in_train", "downgrade_in_infer", "downscale_in_infer"), "mode")
     (rate,) = as_floats(probability, "p")
-    if rate and not is_test:
-        raise UnsupportedError("the model was exported in training mode; call eval() before saving it")
-    return x if mode == "upscale_in_train" else p.multiply(x, 1 - rate)
+    upscale = mode == "upscale_in_train"
+    if is_test or not rate:
+        return x if upscale else p.multiply(x, 1 - rate)
+    if fix_seed or seed_tensor:
+        raise UnsupportedError("dropout cannot have a seed of its own while training; call eval() before saving")
+    dropped = p.less(p.random(distribution="uniform", shape=x.shape, dtype=FLOAT32), rate)
+    return p.where(dropped, 0, p.multiply(x, 1 / (1 - rate)) if upscale and rate < 1 else x)

@@ -1,7 +1,8 @@
-"""Batch and layer normalisation."""
+"""Normalisation by batch, layer, group and instance."""
 
 from oarlock import primitives as p
-from oarlock.ir import Value
+from oarlock.errors import OperandError
+from oarlock.ir import Size, Value, require_equal
 from oarlock.ir.sizes import product
 from oarlock.operators.arguments import as_axis
 from oarlock.operators.images import channel_axis
@@ -22,23 +23,32 @@ def batch_norm(
     data_format: str = "NCHW",
     use_global_stats: bool = False,
     trainable_statistics: bool = False,
-) -> Value:
-    """`momentum` only affects the running statistics, which are not among the results."""
+) -> Value | list[Value]:
+    """When it uses the batch's statistics, it also gives the next running mean and variance."""
     axis = channel_axis(data_format, x.rank)
+    require_equal(mean.type.count, x.shape[axis], "the statistics must have an entry for each channel")
 
     def per_channel(vector: Value) -> Value:
         return p.along_axis(p.converted(vector, x.dtype), axis, x.rank)
 
+    def factor_for(spread: Value) -> Value:
+        return p.divide(per_channel(scale) if scale else 1, p.sqrt(p.add(spread, epsilon)))
+
+    def moved(running: Value, current: Value) -> Value:
+        current = p.reshaped(p.converted(p.stop_gradient(current), running.dtype), running.shape)
+        return p.add(p.multiply(running, momentum), p.multiply(current, 1 - momentum))
+
     if use_global_stats or (is_test and not trainable_statistics):
-        mean, variance = per_channel(mean), per_channel(variance)
-    else:
-        others = [other for other in range(x.rank) if other != axis]
-        mean = p.mean(x, others)
-        centred = p.subtract(x, mean)
-        variance = p.mean(p.multiply(centred, centred), others)
-    factor = p.divide(per_channel(scale) if scale else 1, p.sqrt(p.add(variance, epsilon)))
-    shift = p.subtract(per_channel(bias) if bias else 0, p.multiply(mean, factor))
-    return p.add(p.multiply(x, factor), shift)
+        factor = factor_for(per_channel(variance))
+        shift = p.subtract(per_channel(bias) if bias else 0, p.multiply(per_channel(mean), factor))
+        return p.add(p.multiply(x, factor), shift)
+    others = [other for other in range(x.rank) if other != axis]
+    centre = p.mean(x, others)
+    # Adding the negated mean spares the gradient a pass over the data.
+    centred = p.add(x, p.negate(centre))
+    spread = p.mean(p.multiply(centred, centred), others)
+    result = p.multiply(centred, factor_for(spread))
+    return [p.add(result, per_channel(bias)) if bias else result, moved(mean, centre), moved(variance, spread)]
 
 
 @operator()
@@ -52,3 +62,35 @@ def layer_norm(
         if vector:
             rows = combine(rows, p.reshaped(p.converted(vector, x.dtype), (width,)))
     return p.reshaped(rows, x.shape)
+
+
+@operator()
+def group_norm(
+    x: Value,
+    scale: Value | None = None,
+    bias: Value | None = None,
+    *,
+    epsilon: float = 1e-5,
+    groups: int,
+    data_format: str = "NCHW",
+) -> Value:
+    axis = channel_axis(data_format, x.rank)
+    if x.rank < 2 or groups < 1 or x.shape[axis] % groups != 0:
+        raise OperandError(f"the channels of {x.type} do not divide into {groups} groups")
+    return p.swap_axes(_by_groups(p.swap_axes(x, 1, axis), groups, scale, bias, epsilon), 1, axis)
+
+
+@operator()
+def instance_norm(x: Value, scale: Value | None = None, bias: Value | None = None, *, epsilon: float = 1e-5) -> Value:
+    if x.rank < 2:
+        raise OperandError(f"the input needs a batch and channels, but is {x.type}")
+    return _by_groups(x, x.shape[1], scale, bias, epsilon)
+
+
+def _by_groups(x: Value, groups: Size, scale: Value | None, bias: Value | None, epsilon: float) -> Value:
+    rows = p.reshaped(x, (x.shape[0], groups, x.shape[1] // groups * product(x.shape[2:])))
+    result = p.reshaped(p.layer_norm(rows, epsilon=epsilon), x.shape)
+    for combine, vector in ((p.multiply, scale), (p.add, bias)):
+        if vector:
+            result = combine(result, p.along_axis(p.converted(vector, x.dtype), 1, x.rank))
+    return result

@@ -1,8 +1,9 @@
-"""Nearest and bilinear resizing of images."""
+"""Nearest, bilinear and bicubic resizing of images."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 from fractions import Fraction
+from functools import reduce
 
 from oarlock import primitives as p
 from oarlock.errors import OperandError
@@ -15,6 +16,8 @@ from oarlock.operators.operator import operator
 
 # A scale is read as the nearest fraction with at most this denominator, so that 0.7 times 10 is 7.
 _SCALE_DENOMINATOR = 10_000
+# The slope of the cubic kernel at a distance of one pixel.
+_CUBIC_SLOPE = -0.75
 
 
 @dataclass
@@ -45,7 +48,7 @@ class _Axis:
         return p.gather(x, p.minimum(indices, self.old - 1), axis=self.position, wrap=False)
 
 
-@operator("nearest_interp", "bilinear_interp")
+@operator("nearest_interp", "bilinear_interp", "bicubic_interp")
 def interpolate(
     x: Value,
     out_size: Ints | None = None,
@@ -62,14 +65,17 @@ def interpolate(
     align_mode: int = 1,
 ) -> Value:
     """`out_d` belongs to the three-dimensional forms, which share these attributes."""
-    require_one_of(interp_method, ("nearest", "bilinear"), "interp_method")
+    require_one_of(interp_method, ("nearest", "bilinear", "bicubic"), "interp_method")
     x = to_channels_last(x, data_format)
     scales = [] if size_tensor else as_floats(scale_tensor or scale, "scale")
     axes = _plan_axes(x, size_tensor or out_size, [s for s in scales if s > 0], (out_h, out_w))
     if interp_method == "nearest":
         return from_channels_last(_nearest(x, axes, align_corners), data_format)
     for axis in reversed(axes):
-        x = _linear(x, axis, align_corners, half_pixel=align_mode == 0 and not align_corners)
+        if interp_method == "bicubic":
+            x = _cubic(x, axis, align_corners)
+        else:
+            x = _linear(x, axis, align_corners, half_pixel=align_mode == 0 and not align_corners)
     return from_channels_last(x, data_format)
 
 
@@ -115,3 +121,20 @@ def _linear(x: Value, axis: _Axis, align_corners: bool, half_pixel: bool) -> Val
     weight = p.along_axis(p.converted(p.subtract(source, p.converted(below, FLOAT32)), x.dtype), axis.position, 4)
     near, far = axis.take(x, below), axis.take(x, p.add(below, 1))
     return p.add(p.multiply(near, p.subtract(1, weight)), p.multiply(far, weight))
+
+
+def _cubic(x: Value, axis: _Axis, align_corners: bool) -> Value:
+    half = 0 if align_corners else 0.5
+    source = p.subtract(p.multiply(p.add(axis.outputs(), half), axis.step(align_corners)), half)
+    below = p.floor(source)
+    terms = []
+    for offset in (-1, 0, 1, 2):
+        distance = p.absolute(p.subtract(p.converted(p.subtract(source, below), x.dtype), offset))
+        near = offset in (0, 1)
+        powers = (_CUBIC_SLOPE + 2, -_CUBIC_SLOPE - 3, 0, 1) if near else [_CUBIC_SLOPE * n for n in (1, -5, 8, -4)]
+        weight = p.zeros_like(distance)
+        for coefficient in powers:
+            weight = p.add(p.multiply(weight, distance), coefficient)
+        pixels = axis.take(x, p.maximum(p.add(p.converted(below, INT64), offset), 0))
+        terms.append(p.multiply(pixels, p.along_axis(weight, axis.position, 4)))
+    return reduce(p.add, terms)

@@ -1,6 +1,14 @@
 """Layers, their functional forms and initialisers."""
 
 from oarlock.paddle.framework.parameter import Parameter
-from oarlock.paddle.nn import initializer
+from oarlock.paddle.nn import functional, initializer
+from oarlock.paddle.nn.clip import ClipGradByGlobalNorm, ClipGradByNorm, ClipGradByValue
+from oarlock.paddle.nn.layer.activation import *
+from oarlock.paddle.nn.layer.common import *
 from oarlock.paddle.nn.layer.container import *
+from oarlock.paddle.nn.layer.conv import *
 from oarlock.paddle.nn.layer.layers import Layer
+from oarlock.paddle.nn.layer.loss import *
+from oarlock.paddle.nn.layer.norm import *
+from oarlock.paddle.nn.layer.pooling import *
+from oarlock.paddle.nn.layer.vision import *

@@ -1,0 +1,10 @@
+"""The functions behind the layers."""
+
+from oarlock.paddle.nn.functional.activation import *
+from oarlock.paddle.nn.functional.attention import *
+from oarlock.paddle.nn.functional.common import *
+from oarlock.paddle.nn.functional.conv import *
+from oarlock.paddle.nn.functional.loss import *
+from oarlock.paddle.nn.functional.norm import *
+from oarlock.paddle.nn.functional.pooling import *
+from oarlock.paddle.nn.functional.vision import *

@@ -1,0 +1,139 @@
+"""Pooling. The one-dimensional forms work on images of one row."""
+
+import math
+from collections.abc import Sequence
+from typing import TypeAlias
+
+from oarlock.errors import OperandError
+from oarlock.paddle.core.tensor import Tensor
+from oarlock.paddle.nn.functional.arguments import (
+    Padding,
+    Sizes,
+    apply_to_images,
+    as_plane,
+    refuse,
+    size_of,
+    window_attrs,
+)
+
+__all__ = [
+    "adaptive_avg_pool1d",
+    "adaptive_avg_pool2d",
+    "adaptive_max_pool1d",
+    "adaptive_max_pool2d",
+    "avg_pool1d",
+    "avg_pool2d",
+    "max_pool1d",
+    "max_pool2d",
+]
+
+# None keeps the input's size.
+OutputSize: TypeAlias = int | Sequence[int | None]
+
+
+def _pool(
+    kind: str,
+    count: int,
+    x: Tensor,
+    kernel_size: Sizes,
+    stride: Sizes | None,
+    padding: Padding,
+    data_format: str,
+    ceil_mode: bool = False,
+    exclusive: bool = True,
+    adaptive: bool = False,
+) -> Tensor:
+    attrs = window_attrs(x, kernel_size if stride is None else stride, padding, data_format, count)
+    if ceil_mode and attrs["padding_algorithm"] == "VALID":
+        raise OperandError("a pool with 'VALID' padding cannot have ceil_mode")
+    attrs.update(pooling_type=kind, ceil_mode=ceil_mode, exclusive=exclusive, adaptive=adaptive)
+    return apply_to_images("pool2d", count, x, as_plane(kernel_size, count, "kernel_size"), **attrs)
+
+
+def adaptive_pool(kind: str, count: int, x: Tensor, output_size: OutputSize, data_format: str) -> Tensor:
+    first = 1 if data_format[-1] == "C" else 2
+    asked = as_plane(output_size, count, "output_size")[-count:]
+    sizes = [size_of(x, first + axis) if size is None else size for axis, size in enumerate(asked)]
+    return _pool(kind, count, x, sizes, 1, 0, data_format, adaptive=True)
+
+
+def max_pool1d(
+    x: Tensor,
+    kernel_size: Sizes,
+    stride: Sizes | None = None,
+    padding: Padding = 0,
+    return_mask: bool = False,
+    ceil_mode: bool = False,
+    name: str | None = None,
+) -> Tensor:
+    refuse("max_pool1d", return_mask=return_mask)
+    return _pool("max", 1, x, kernel_size, stride, padding, "NCL", ceil_mode)
+
+
+def max_pool2d(
+    x: Tensor,
+    kernel_size: Sizes,
+    stride: Sizes | None = None,
+    padding: Padding = 0,
+    return_mask: bool = False,
+    ceil_mode: bool = False,
+    data_format: str = "NCHW",
+    name: str | None = None,
+) -> Tensor:
+    refuse("max_pool2d", return_mask=return_mask)
+    return _pool("max", 2, x, kernel_size, stride, padding, data_format, ceil_mode)
+
+
+def avg_pool1d(
+    x: Tensor,
+    kernel_size: Sizes,
+    stride: Sizes | None = None,
+    padding: Padding = 0,
+    exclusive: bool = True,
+    ceil_mode: bool = False,
+    name: str | None = None,
+) -> Tensor:
+    return _pool("avg", 1, x, kernel_size, stride, padding, "NCL", ceil_mode, exclusive)
+
+
+def avg_pool2d(
+    x: Tensor,
+    kernel_size: Sizes,
+    stride: Sizes | None = None,
+    padding: Padding = 0,
+    ceil_mode: bool = False,
+    exclusive: bool = True,
+    divisor_override: float | None = None,
+    data_format: str = "NCHW",
+    name: str | None = None,
+) -> Tensor:
+    means = _pool("avg", 2, x, kernel_size, stride, padding, data_format, ceil_mode, exclusive)
+    if divisor_override is None:
+        return means
+    if divisor_override <= 0:
+        raise OperandError(f"avg_pool2d: divisor_override must be positive, not {divisor_override}")
+    return means * float(math.prod(as_plane(kernel_size, 2, "kernel_size")) / divisor_override)
+
+
+def adaptive_avg_pool1d(x: Tensor, output_size: OutputSize, name: str | None = None) -> Tensor:
+    return adaptive_pool("avg", 1, x, output_size, "NCL")
+
+
+def adaptive_avg_pool2d(
+    x: Tensor, output_size: OutputSize, data_format: str = "NCHW", name: str | None = None
+) -> Tensor:
+    return adaptive_pool("avg", 2, x, output_size, data_format)
+
+
+def adaptive_max_pool1d(
+    x: Tensor, output_size: OutputSize, return_mask: bool = False, name: str | None = None
+) -> Tensor:
+    refuse("adaptive_max_pool1d", return_mask=return_mask)
+    return adaptive_pool("max", 1, x, output_size, "NCL")
+
+
+def adaptive_max_pool2d(
+    x: Tensor, output_size: OutputSize, return_mask: bool = False, name: str | None = None
+) -> Tensor:
+    refuse("adaptive_max_pool2d", return_mask=return_mask)
+    return adaptive_pool("max", 2, x, output_size, "NCHW")

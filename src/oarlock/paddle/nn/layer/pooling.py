@@ -1,0 +1,123 @@
+"""Pooling as layers."""
+
+from oarlock.paddle.nn import functional as F
+from oarlock.paddle.nn.functional.arguments import Padding, Sizes
+from oarlock.paddle.nn.functional.pooling import OutputSize
+from oarlock.paddle.nn.layer.layers import FunctionLayer
+
+__all__ = [
+    "AdaptiveAvgPool1D",
+    "AdaptiveAvgPool2D",
+    "AdaptiveMaxPool1D",
+    "AdaptiveMaxPool2D",
+    "AvgPool1D",
+    "AvgPool2D",
+    "MaxPool1D",
+    "MaxPool2D",
+]
+
+
+class MaxPool1D(FunctionLayer):
+    def __init__(
+        self,
+        kernel_size: Sizes,
+        stride: Sizes | None = None,
+        padding: Padding = 0,
+        return_mask: bool = False,
+        ceil_mode: bool = False,
+        name: str | None = None,
+    ) -> None:
+        super().__init__(
+            F.max_pool1d,
+            kernel_size=kernel_size,
+            stride=stride,
+            padding=padding,
+            return_mask=return_mask,
+            ceil_mode=ceil_mode,
+        )
+
+
+class MaxPool2D(FunctionLayer):
+    def __init__(
+        self,
+        kernel_size: Sizes,
+        stride: Sizes | None = None,
+        padding: Padding = 0,
+        return_mask: bool = False,
+        ceil_mode: bool = False,
+        data_format: str = "NCHW",
+        name: str | None = None,
+    ) -> None:
+        super().__init__(
+            F.max_pool2d,
+            kernel_size=kernel_size,
+            stride=stride,
+            padding=padding,
+            return_mask=return_mask,
+            ceil_mode=ceil_mode,
+            data_format=data_format,
+        )
+
+
+class AvgPool1D(FunctionLayer):
+    def __init__(
+        self,
+        kernel_size: Sizes,
+        stride: Sizes | None = None,
+        padding: Padding = 0,
+        exclusive: bool = True,
+        ceil_mode: bool = False,
+        name: str | None = None,
+    ) -> None:
+        super().__init__(
+            F.avg_pool1d,
+            kernel_size=kernel_size,
+            stride=stride,
+            padding=padding,
+            exclusive=exclusive,
+            ceil_mode=ceil_mode,
+        )
+
+
+class AvgPool2D(FunctionLayer):
+    def __init__(
+        self,
+        kernel_size: Sizes,
+        stride: Sizes | None = None,
+        padding: Padding = 0,
+        ceil_mode: bool = False,
+        exclusive: bool = True,
+        divisor_override: float | None = None,
+        data_format: str = "NCHW",
+        name: str | None = None,
+    ) -> None:
+        super().__init__(
+            F.avg_pool2d,
+            kernel_size=kernel_size,
+            stride=stride,
+            padding=padding,
+            ceil_mode=ceil_mode,
+            exclusive=exclusive,
+            divisor_override=divisor_override,
+            data_format=data_format,
+        )
+
+
+class AdaptiveAvgPool1D(FunctionLayer):
+    def __init__(self, output_size: OutputSize, name: str | None = None) -> None:
+        super().__init__(F.adaptive_avg_pool1d, output_size=output_size)
+
+
+class AdaptiveAvgPool2D(FunctionLayer):
+    def __init__(self, output_size: OutputSize, data_format: str = "NCHW", name: str | None = None) -> None:
+        super().__init__(F.adaptive_avg_pool2d, output_size=output_size, data_format=data_format)
+
+
+class AdaptiveMaxPool1D(FunctionLayer):
+    def __init__(self, output_size: OutputSize, return_mask: bool = False, name: str | None = None) -> None:
+        super().__init__(F.adaptive_max_pool1d, output_size=output_size, return_mask=return_mask)
+
+
+class AdaptiveMaxPool2D(FunctionLayer):
+    def __init__(self, output_size: OutputSize, return_mask: bool = False, name: str | None = None) -> None:
+        super().__init__(F.adaptive_max_pool2d, output_size=output_size, return_mask=return_mask)

@@ -1,0 +1,127 @@
+"""Layers that pad, resize and rearrange images."""
+
+from oarlock.paddle.core.tensor import Tensor
+from oarlock.paddle.nn import functional as F
+from oarlock.paddle.nn.functional.arguments import FORMATS, Sizes, require_choice
+from oarlock.paddle.nn.functional.vision import NewSize, Scale
+from oarlock.paddle.nn.layer.layers import FunctionLayer
+
+__all__ = [
+    "ChannelShuffle",
+    "Pad1D",
+    "Pad2D",
+    "Pad3D",
+    "PixelShuffle",
+    "PixelUnshuffle",
+    "Unfold",
+    "Upsample",
+    "UpsamplingBilinear2D",
+    "UpsamplingNearest2D",
+    "ZeroPad2D",
+]
+
+
+class Upsample(FunctionLayer):
+    def __init__(
+        self,
+        size: NewSize = None,
+        scale_factor: Scale = None,
+        mode: str = "nearest",
+        align_corners: bool = False,
+        align_mode: int = 0,
+        data_format: str | None = None,
+        recompute_scale_factor: bool | None = None,
+        name: str | None = None,
+    ) -> None:
+        super().__init__(
+            F.interpolate,
+            size=size,
+            scale_factor=scale_factor,
+            mode=mode,
+            align_corners=align_corners,
+            align_mode=align_mode,
+            data_format=data_format,
+            recompute_scale_factor=recompute_scale_factor,
+        )
+
+
+class UpsamplingNearest2D(FunctionLayer):
+    def __init__(
+        self, size: NewSize = None, scale_factor: Scale = None, data_format: str = "NCHW", name: str | None = None
+    ) -> None:
+        super().__init__(F.interpolate, size=size, scale_factor=scale_factor, data_format=data_format)
+
+
+class UpsamplingBilinear2D(FunctionLayer):
+    def __init__(
+        self, size: NewSize = None, scale_factor: Scale = None, data_format: str = "NCHW", name: str | None = None
+    ) -> None:
+        super().__init__(
+            F.interpolate,
+            size=size,
+            scale_factor=scale_factor,
+            mode="bilinear",
+            align_corners=True,
+            data_format=data_format,
+        )
+
+
+class PixelShuffle(FunctionLayer):
+    def __init__(self, upscale_factor: int, data_format: str = "NCHW", name: str | None = None) -> None:
+        super().__init__(F.pixel_shuffle, upscale_factor=upscale_factor, data_format=data_format)
+
+
+class PixelUnshuffle(FunctionLayer):
+    def __init__(self, downscale_factor: int, data_format: str = "NCHW", name: str | None = None) -> None:
+        super().__init__(F.pixel_unshuffle, downscale_factor=downscale_factor, data_format=data_format)
+
+
+class ChannelShuffle(FunctionLayer):
+    def __init__(self, groups: int, data_format: str = "NCHW", name: str | None = None) -> None:
+        super().__init__(F.channel_shuffle, groups=groups, data_format=data_format)
+
+
+class Unfold(FunctionLayer):
+    def __init__(
+        self,
+        kernel_sizes: Sizes,
+        dilations: Sizes = 1,
+        paddings: Sizes = 0,
+        strides: Sizes = 1,
+        name: str | None = None,
+    ) -> None:
+        super().__init__(F.unfold, kernel_sizes=kernel_sizes, dilations=dilations, paddings=paddings, strides=strides)
+
+
+class _Pad(FunctionLayer):
+    _count: int
+
+    def __init__(
+        self,
+        padding: Sizes | Tensor,
+        mode: str = "constant",
+        value: float = 0.0,
+        data_format: str | None = None,
+        name: str | None = None,
+    ) -> None:
+        data_format = data_format or FORMATS[self._count][0]
+        require_choice(data_format, FORMATS[self._count], "data_format")
+        amounts = [padding] * (2 * self._count) if isinstance(padding, int) else padding
+        super().__init__(F.pad, pad=amounts, mode=mode, value=value, data_format=data_format)
+
+
+class Pad1D(_Pad):
+    _count = 1
+
+
+class Pad2D(_Pad):
+    _count = 2
+
+
+class Pad3D(_Pad):
+    _count = 3
+
+
+class ZeroPad2D(Pad2D):
+    def __init__(self, padding: Sizes | Tensor, data_format: str = "NCHW", name: str | None = None) -> None:
+        super().__init__(padding, data_format=data_format)
