@@ -1,4 +1,4 @@
-"""Reads `.pdiparams`: tensor records back to back, in the order of the parameters' sorted names."""
+"""Reads and writes `.pdiparams`: tensor records back to back, in the order of the parameters' sorted names."""
 
 import math
 import struct
@@ -26,6 +26,15 @@ def attach_weights(parameters: Mapping[str, Value], content: bytes, path: str) -
             f"{path} has {extra} bytes left over after the graph's {len(parameters)} parameters; "
             "it is damaged or belongs to another model"
         )
+
+
+def encode_weights(weights: Mapping[str, Array]) -> bytes:
+    codes = {name: code for code, name in DTYPE_NAMES.items()}
+    parts = []
+    for _, array in sorted(weights.items()):
+        description = TensorDesc(data_type=codes[array.dtype.name], dims=array.shape).SerializeToString()
+        parts += [struct.pack("<IQIi", 0, 0, 0, len(description)), description, array.tobytes()]
+    return b"".join(parts)
 
 
 class _Cursor:

@@ -4,6 +4,7 @@ from typing import Any
 
 from oarlock.paddle.static.backward import append_backward, gradients
 from oarlock.paddle.static.executor import Executor
+from oarlock.paddle.static.files import load_inference_model, save_inference_model
 from oarlock.paddle.static.inputs import InputSpec, data
 from oarlock.paddle.static.program import Program, default_main_program, default_startup_program, program_guard
 
@@ -16,7 +17,9 @@ __all__ = [
     "default_main_program",
     "default_startup_program",
     "gradients",
+    "load_inference_model",
     "program_guard",
+    "save_inference_model",
 ]
 
 

@@ -24,6 +24,8 @@ _NUMBERS = itertools.count()
 class ProgramRecorder:
     """The program's values declare -1 for what is unknown. Each has a shadow, whose sizes are symbolic."""
 
+    tensor_class = Tensor
+
     def __init__(self) -> None:
         self.graph = Graph()
         self.tensors: list[Tensor] = []
@@ -167,7 +169,7 @@ class ProgramRecorder:
         return results
 
     def _declare(self, shadow: Value, name: str) -> Tensor:
-        tensor = object.__new__(Tensor)
+        tensor = object.__new__(self.tensor_class)
         sizes = (size if isinstance(size, int) else UNKNOWN for size in shadow.shape)
         tensor._value, tensor._name = Value(shadow.type.with_shape(sizes), name), name
         self._shadows[tensor._value] = shadow

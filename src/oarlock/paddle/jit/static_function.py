@@ -1,0 +1,150 @@
+"""`to_static`: functions that are traced for each kind of arguments, and then run compiled."""
+
+from __future__ import annotations
+
+import functools
+import inspect
+from collections.abc import Callable, Hashable, Sequence
+from typing import Any
+
+import numpy as np
+
+from oarlock.errors import ArgumentTypeError, OperandError, UnsupportedError
+from oarlock.paddle.autograd import is_grad_enabled
+from oarlock.paddle.core.conversion import to_tensor
+from oarlock.paddle.core.dispatch import RECORDER
+from oarlock.paddle.core.dtypes import get_default_dtype
+from oarlock.paddle.core.tensor import Tensor
+from oarlock.paddle.jit.nests import describe, leaves, map_leaves, with_leaves
+from oarlock.paddle.jit.tracing import Trace
+from oarlock.paddle.nn.layer.layers import Layer
+from oarlock.paddle.static.inputs import InputSpec
+
+_MOST_TRACES = 64
+
+
+class StaticFunction:
+    """It runs the Python function itself where compiled code could not give the same gradients or effects."""
+
+    def __init__(self, function: Callable[..., Any], input_spec: Sequence[Any] | None) -> None:
+        if not isinstance(input_spec, list | tuple | None):
+            raise ArgumentTypeError(f"input_spec is a list with an entry for each argument, not {input_spec!r}")
+        functools.update_wrapper(self, function, updated=())
+        self.dygraph_function, self.input_spec = function, input_spec
+        self.signature = inspect.signature(function)
+        # Those of the latest call, with specs in place of the tensors.
+        self.last_arguments: inspect.BoundArguments | None = None
+        self._traces: dict[Hashable, Trace | None] = {}
+
+    def __get__(self, instance: object, owner: type | None = None) -> StaticFunction:
+        if instance is None:
+            return self
+        function, bound = self.dygraph_function, vars(instance).setdefault("_static_methods", {})
+        if (name := f"{function.__module__}.{function.__qualname__}") not in bound:
+            bound[name] = StaticFunction(function.__get__(instance), self.input_spec)
+        found: StaticFunction = bound[name]
+        return found
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_traces": {}}
+
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        if RECORDER.get() is not None:
+            return self.dygraph_function(*args, **kwargs)
+        if leaves((args, kwargs), np.ndarray):
+            args, kwargs = map_leaves(lambda x: to_tensor(x) if isinstance(x, np.ndarray) else x, (args, kwargs))
+        arguments = self.signature.bind(*args, **kwargs)
+        inputs = leaves(arguments.arguments, Tensor)
+        arguments.arguments = with_leaves(arguments.arguments, Tensor, self._specs_for(arguments, inputs))
+        self.last_arguments = arguments
+        layers = layers_used_by(self.dygraph_function, arguments)
+        trace = None if is_grad_enabled() and _is_training(layers) else self._trace_for(arguments, layers)
+        return self.dygraph_function(*args, **kwargs) if trace is None else trace.run(inputs)
+
+    def _specs_for(self, arguments: inspect.BoundArguments, inputs: Sequence[Tensor]) -> list[InputSpec]:
+        declared: list[InputSpec | None] = []
+        given = self.signature.bind_partial(*self.input_spec or ()).arguments
+        for name, argument in arguments.arguments.items():
+            tensors, specs = leaves(argument, Tensor), leaves(map_leaves(as_spec, given.get(name)), InputSpec)
+            if specs and tensors and len(specs) != len(tensors):
+                raise OperandError(f"input_spec has {len(specs)} tensors for {name!r}, but it holds {len(tensors)}")
+            declared += specs if specs and tensors else [None] * len(tensors)
+        return [_spec_for(tensor, spec) for tensor, spec in zip(inputs, declared, strict=True)]
+
+    def _trace_for(self, arguments: inspect.BoundArguments, layers: Sequence[Layer]) -> Trace | None:
+        members = [(x.training, *map(id, x._parameters.values()), *map(id, x._buffers.values())) for x in layers]
+        key = (describe(arguments.arguments, _describe_leaf), is_grad_enabled(), get_default_dtype(), *members)
+        if key not in self._traces or ((trace := self._traces[key]) is not None and not trace.is_current):
+            if len(self._traces) >= _MOST_TRACES:
+                self._traces.clear()
+            try:
+                trace = Trace(self.dygraph_function, arguments, layers)
+            except UnsupportedError:
+                if not is_grad_enabled():
+                    raise
+                trace = None  # A PyLayer's gradient exists only in eager mode.
+            self._traces[key] = trace if trace is not None and trace.can_run_compiled else None
+        return self._traces[key]
+
+
+def to_static(
+    function: Any = None,
+    input_spec: Sequence[Any] | None = None,
+    build_strategy: None = None,
+    backend: str | None = None,
+    *,
+    full_graph: bool | None = None,
+) -> Any:
+    """Takes a function, a method or a layer, or serves as a decorator. The whole graph is always traced.
+
+    The arguments' shapes are compiled in, except for the sizes that `input_spec` leaves open.
+    """
+    if build_strategy is not None or backend not in (None, "CINN"):
+        raise UnsupportedError("to_static has one compiler, and takes neither a build_strategy nor another backend")
+    if function is None:
+        return functools.partial(to_static, input_spec=input_spec)
+    if isinstance(function, Layer):
+        vars(function)["forward"] = to_static(function.forward, input_spec)
+        return function
+    if isinstance(function, StaticFunction):
+        return StaticFunction(function.dygraph_function, function.input_spec if input_spec is None else input_spec)
+    if not callable(function):
+        raise ArgumentTypeError(f"to_static takes a function or a layer, not {type(function).__name__}")
+    return StaticFunction(function, input_spec)
+
+
+def not_to_static(func: Callable[..., Any] | None = None) -> Any:
+    """In Paddle it keeps a function's source from being rewritten. Tracing rewrites none, so there is no more to do."""
+    return not_to_static if func is None else func
+
+
+def as_spec(item: Any) -> Any:
+    return InputSpec(item.shape, item.dtype) if isinstance(item, Tensor | np.ndarray) else item
+
+
+def layers_used_by(function: Callable[..., Any], arguments: inspect.BoundArguments) -> list[Layer]:
+    """The layers that it belongs to, is given, or names, with their sublayers."""
+    named = [getattr(function, "__self__", function)]
+    if inspect.isfunction(function):
+        named += [function.__globals__.get(name) for name in function.__code__.co_names]
+        named += inspect.getclosurevars(function).nonlocals.values() if function.__closure__ else ()
+    roots = [item for item in named if isinstance(item, Layer)] + leaves(arguments.arguments, Layer)
+    return [layer for root in roots for layer in root.sublayers(include_self=True)]
+
+
+def _is_training(layers: Sequence[Layer]) -> bool:
+    return any(x.training and any(p is not None and p.trainable for p in x._parameters.values()) for x in layers)
+
+
+def _spec_for(tensor: Tensor, declared: InputSpec | None) -> InputSpec:
+    if declared is None:
+        return InputSpec(tensor.shape, tensor.dtype, None, tensor.stop_gradient)
+    pairs = zip(declared.shape, tensor.shape, strict=False)
+    if tensor.dtype != declared.dtype or tensor.ndim != len(declared.shape) or any(a not in (-1, b) for a, b in pairs):
+        raise OperandError(f"a tensor of type {tensor._type} does not fit its input_spec, {declared._type}")
+    return InputSpec(declared.shape, declared.dtype, declared.name, tensor.stop_gradient)
+
+
+def _describe_leaf(leaf: Any) -> Hashable:
+    """A trace keeps its arguments alive, so an id is not reused meanwhile."""
+    return (type(leaf), leaf) if isinstance(leaf, Hashable) else id(leaf)
