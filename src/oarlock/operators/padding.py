@@ -6,7 +6,8 @@ from oarlock import primitives as p
 from oarlock.errors import OperandError
 from oarlock.ir import Condition, Size, Value, require
 from oarlock.ir.sizes import maximum
-from oarlock.operators.arguments import Ints, Scalar, as_floats, as_sizes, require_one_of
+from oarlock.ir.types import BOOL
+from oarlock.operators.arguments import Ints, Scalar, as_floats, as_scalar, as_sizes, require_one_of
 from oarlock.operators.operator import operator
 
 
@@ -20,7 +21,11 @@ def pad(x: Value, pad_value: Scalar = 0.0, *, paddings: Ints) -> Value:
         front, back = (maximum(-amount, 0) for amount in amounts[2 * axis : 2 * axis + 2])
         x = p.narrow(x, axis, front, size - front - back)
     added = tuple(maximum(amount, 0) for amount in amounts)
-    return p.pad(x, before=added[::2], after=added[1::2], value=as_floats(pad_value, "pad_value")[0])
+    before, after = added[::2], added[1::2]
+    if isinstance(pad_value, Value) and pad_value.data is None:
+        inside = p.pad(p.full(x.shape, True, BOOL), before=before, after=after, value=0)
+        return p.where(inside, p.pad(x, before=before, after=after, value=0), as_scalar(pad_value, x.dtype))
+    return p.pad(x, before=before, after=after, value=as_floats(pad_value, "pad_value")[0])
 
 
 @operator()

@@ -4,10 +4,11 @@ from collections.abc import Sequence
 
 from oarlock import primitives as p
 from oarlock.errors import OperandError
-from oarlock.ir import Condition, Size, Value, choose
+from oarlock.ir import Condition, Size, Value, choose, require
 from oarlock.ir.sizes import product
 from oarlock.operators.arguments import Int, Ints, as_axes, as_axis, as_ints, as_sizes
 from oarlock.operators.operator import operator
+from oarlock.primitives.broadcasting import aligned_shape
 
 
 @operator()
@@ -81,8 +82,22 @@ def expand(x: Value, shape: Ints) -> Value:
 
 
 @operator()
+def expand_as(x: Value, y: Value | None = None, *, target_shape: Sequence[int] = ()) -> Value:
+    return expand(x, target_shape if y is None else y.shape)
+
+
+@operator()
+def broadcast_tensors(input: Sequence[Value]) -> list[Value]:
+    aligned = p.align(input)
+    shape = aligned_shape(*(x.shape for x in aligned))
+    return [p.broadcast_to(x, shape) for x in aligned]
+
+
+@operator()
 def tile(x: Value, repeat_times: Ints) -> Value:
     repeats = as_sizes(repeat_times, "repeat_times")
+    for times in repeats:
+        require(Condition(times, ">=", 0), "tile: a number of repeats cannot be negative")
     rank = max(x.rank, len(repeats))
     pairs = list(zip([*[1] * rank, *repeats][len(repeats) :], ((1,) * rank + x.shape)[x.rank :], strict=True))
     spaced = p.reshaped(x, [size for _, old in pairs for size in (1, old)])
