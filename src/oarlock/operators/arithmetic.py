@@ -111,6 +111,10 @@ def power(x: Value, *, y: float = 1.0) -> Value:
         return reduce(p.multiply, [x] * int(y))
     if is_float(x.dtype):
         return p.power(x, y)
+    if y > 3 and float(y).is_integer():
+        # By squaring, which is exact where float64 is not.
+        half = power(p.multiply(x, x), y=y // 2)
+        return p.multiply(half, x) if y % 2 else half
     return p.converted(p.power(p.converted(x, FLOAT64), y), x.dtype)
 
 

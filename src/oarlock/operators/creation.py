@@ -51,7 +51,7 @@ def assign_value(output: Value | None = None, *, shape: Sequence[int], dtype: DT
 
 @operator()
 def arange(start: Scalar, end: Scalar, step: Scalar, *, dtype: DType) -> Value:
-    first, last, stride = _bound(start, "start"), _bound(end, "end"), _bound(step, "step")
+    first, last, stride = (_bound(argument, dtype) for argument in (start, end, step))
     if isinstance(stride, Expr) or isinstance(first, Expr) or isinstance(last, Expr):
         if isinstance(first, float) or isinstance(last, float) or not isinstance(stride, int) or stride == 0:
             raise UnsupportedError("arange: bounds that depend on sizes need whole numbers and a constant step")
@@ -66,14 +66,14 @@ def arange(start: Scalar, end: Scalar, step: Scalar, *, dtype: DType) -> Value:
     return p.converted(p.add(p.multiply(p.converted(p.iota(length=count), wide), stride), first), dtype)
 
 
-def _bound(argument: Scalar, name: str) -> Size | float:
-    """A whole number comes as an integer, which is exact."""
+def _bound(argument: Scalar, dtype: DType) -> Size | float:
+    """A whole number comes as an integer, which is exact. For an integer `dtype`, Paddle truncates the others."""
     if isinstance(argument, Value) and (node := argument.made_by(p.cast)) and node.inputs[0].made_by(p.sizes):
         argument = node.inputs[0]
     if isinstance(argument, int) or (isinstance(argument, Value) and not is_float(argument.dtype)):
-        return as_sizes(argument, name)[0]
-    number = as_floats(argument, name)[0]
-    return int(number) if number.is_integer() and abs(number) < 2**53 else number
+        return as_sizes(argument, "a bound of arange")[0]
+    number = as_floats(argument, "a bound of arange")[0]
+    return int(number) if abs(number) < 2**53 and (number.is_integer() or not is_float(dtype)) else number
 
 
 @operator()
@@ -85,14 +85,14 @@ def linspace(start: Scalar, stop: Scalar, number: Int, *, dtype: DType) -> Value
     return p.converted(p.where(p.equal(places, gaps), last, points), dtype)
 
 
-def _diagonal_numbers(rows: Size, columns: Size) -> Value:
+def diagonal_numbers(rows: Size, columns: Size) -> Value:
     """For each element of a matrix, how far it lies to the right of the main diagonal."""
     return p.subtract(p.iota(length=columns), p.along_axis(p.iota(length=rows), 0, 2))
 
 
 @operator()
 def eye(num_rows: Int, num_columns: Int, *, dtype: DType) -> Value:
-    return p.converted(p.equal(_diagonal_numbers(*as_shape([num_rows, num_columns])), 0), dtype)
+    return p.converted(p.equal(diagonal_numbers(*as_shape([num_rows, num_columns])), 0), dtype)
 
 
 def _matrix_sizes(x: Value) -> Shape:
@@ -103,12 +103,12 @@ def _matrix_sizes(x: Value) -> Shape:
 
 @operator()
 def tril(x: Value, *, diagonal: int = 0) -> Value:
-    return p.where(p.less_equal(_diagonal_numbers(*_matrix_sizes(x)), diagonal), x, 0)
+    return p.where(p.less_equal(diagonal_numbers(*_matrix_sizes(x)), diagonal), x, 0)
 
 
 @operator()
 def triu(x: Value, *, diagonal: int = 0) -> Value:
-    return p.where(p.less(_diagonal_numbers(*_matrix_sizes(x)), diagonal), 0, x)
+    return p.where(p.less(diagonal_numbers(*_matrix_sizes(x)), diagonal), 0, x)
 
 
 @operator()

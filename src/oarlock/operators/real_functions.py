@@ -57,6 +57,8 @@ _REAL: dict[str, Callable[[Value], Value]] = {
     "log10": lambda x: _logarithm(x, 10),
 }
 
+_EXACT = {"ceil": _ceil, "sign": _sign, "isnan": is_nan, "isinf": _is_inf, "isfinite": _is_finite}
+
 
 def _logarithm(x: Value, base: int) -> Value:
     """Exact at powers of the base, since callers take its floor."""
@@ -73,7 +75,7 @@ def _on_floats(function: Callable[[Value], Value]) -> Callable[[Value], Value]:
 
 for _name, _function in _REAL.items():
     enter_unary(_name, _on_floats(_function))
-for _name, _function in dict(ceil=_ceil, sign=_sign, isnan=is_nan, isinf=_is_inf, isfinite=_is_finite).items():
+for _name, _function in _EXACT.items():
     enter_unary(_name, _function)
 
 
@@ -84,14 +86,13 @@ def trunc(input: Value) -> Value:
 
 @operator("round")
 def rounded(x: Value, *, decimals: int = 0) -> Value:
-    if decimals >= 0 and not is_float(x.dtype):
+    if not is_float(x.dtype):
         return x
     if decimals == 0:
         return p.rint(x)
-    real = x if is_float(x.dtype) else p.converted(x, FLOAT64)
     there, back = (p.multiply, p.divide) if decimals > 0 else (p.divide, p.multiply)
     factor = 10.0 ** abs(decimals)
-    return p.converted(back(p.rint(there(real, factor)), factor), x.dtype)
+    return back(p.rint(there(x, factor)), factor)
 
 
 @operator()

@@ -52,6 +52,8 @@ def total(x: Value, axis: Ints = (), *, dtype: DType | None = None, keepdim: boo
 
 @operator()
 def mean(x: Value, axis: Ints = (), *, keepdim: bool = False) -> Value:
+    if x.dtype == BOOL:
+        return p.less(0, total(x, axis, keepdim=keepdim))
     return _reduce(x, axis, keepdim, _float_mean if is_float(x.dtype) else _integer_mean)
 
 

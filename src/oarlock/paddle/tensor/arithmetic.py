@@ -51,8 +51,6 @@ def divide(
 
 
 def _true_divide(x: Any, y: Any) -> Tensor:
-    if type(x) is type(y) is Tensor and not (is_float(x._dtype) and is_float(y._dtype)) and x._dtype != y._dtype:
-        x, y = floating(x), floating(y)
     x, y = promoted(x, y)
     return apply("divide", x, y) if x._dtype.kind == "f" else apply("divide", floating(x), floating(y))
 
@@ -78,7 +76,7 @@ def remainder(x: Operand, y: Operand, name: str | None = None, *, out: Tensor | 
 @method
 def pow(x: Operand, y: Operand, name: str | None = None, *, out: Tensor | None = None) -> Tensor:
     if isinstance(x, Tensor) and isinstance(y, int | float):
-        return into(out, apply("pow", x, y=float(y)))
+        return into(out, apply("pow", x if float(y).is_integer() else floating(x), y=float(y)))
     return into(out, binary("elementwise_pow", x, y))
 
 

@@ -5,26 +5,41 @@ from typing import Any
 
 import numpy as np
 
-from oarlock.errors import ArgumentTypeError, OperandError
+from oarlock.errors import ArgumentTypeError, OperandError, StateError
 from oarlock.ir.types import BOOL, FLOAT64, INT32, INT64, is_float
+from oarlock.paddle.autograd import no_grad
 from oarlock.paddle.core.conversion import as_tensor, converted, to_tensor
-from oarlock.paddle.core.dispatch import RECORDER, apply, apply_all
+from oarlock.paddle.core.dispatch import apply, apply_all
 from oarlock.paddle.core.dtypes import DTypeLike, as_dtype, float_or
-from oarlock.paddle.core.mutation import overwrite, writable_array
+from oarlock.paddle.core.mutation import overwrite, rebind, writable_array
 from oarlock.paddle.core.tensor import Tensor, method
-from oarlock.paddle.tensor.conventions import Operand, ShapeLike, created, into, listed, sizes_of, takes_sizes
+from oarlock.paddle.tensor.conventions import Operand, ShapeLike, created, into, listed, takes_sizes
+from oarlock.paddle.tensor.dtype_limits import finfo, iinfo
+from oarlock.paddle.tensor.matrices import (
+    diag,
+    diag_embed,
+    diagflat,
+    eye,
+    tril,
+    tril_,
+    tril_indices,
+    triu,
+    triu_,
+    triu_indices,
+)
 
 __all__ = [
-    "arange", "assign", "clone", "copy_", "empty", "empty_like", "fill_", "fill_constant", "full", "full_like",
-    "linspace", "logspace", "meshgrid", "ones", "ones_like", "set_value", "zero_", "zeros", "zeros_like",
+    "arange", "assign", "clone", "copy_", "diag", "diag_embed", "diagflat", "empty", "empty_like", "eye", "fill_",
+    "fill_constant", "finfo", "full", "full_like", "iinfo", "linspace", "logspace", "meshgrid", "ones", "ones_like",
+    "set_value", "tril", "tril_", "tril_indices", "triu", "triu_", "triu_indices", "zero_", "zeros", "zeros_like",
 ]  # fmt: skip
 
 
 def full(
     shape: ShapeLike, fill_value: Operand | str, dtype: DTypeLike | None = None, name: str | None = None, **options: Any
 ) -> Tensor:
-    if dtype is None and isinstance(fill_value, int):
-        dtype = BOOL if isinstance(fill_value, bool) else INT64
+    if dtype is None and isinstance(fill_value, bool):
+        dtype = BOOL
     shape, dtype = listed(shape), float_or(dtype)
     value = float(fill_value) if isinstance(fill_value, str) else fill_value
     if isinstance(value, Tensor) or isinstance(shape, Tensor) or any(isinstance(size, Tensor) for size in shape):
@@ -144,11 +159,11 @@ def clone(x: Tensor, name: str | None = None) -> Tensor:
     return apply("assign", x)
 
 
-def replace_data(x: Tensor, new: Tensor) -> Tensor:
+def _write_data(x: Tensor, new: Tensor) -> Tensor:
     """A write that no gradient follows, and that a leaf therefore allows."""
-    if RECORDER.get() is not None or not x.is_leaf or x._base is not None:
+    if x._data is None or new._data is None:
         return overwrite(x, new)
-    np.copyto(writable_array(x), new._array)
+    np.copyto(writable_array(x), new._data)
     return x
 
 
@@ -159,24 +174,23 @@ def set_value(self: Tensor, value: Any) -> None:
     new = as_tensor(value)
     if new._type != self._type:
         raise OperandError(f"set_value: {self.name!r} is {self._type}, but the value is {new._type}")
-    if self._data is not None and new._data is not None:
-        np.copyto(writable_array(self), new._data)
-    else:
-        overwrite(self, new)
+    _write_data(self, new)
 
 
 @method
 def copy_(x: Tensor, other: Tensor, blocking: bool = True, *, non_blocking: bool = False) -> Tensor:
-    """On the CPU a copy is complete when the call returns, whatever the two flags ask."""
-    new = as_tensor(other, x._dtype)
-    if new._type != x._type:
-        new = apply("expand", new, sizes_of(x))
-    return overwrite(x, new) if x.is_leaf and x.stop_gradient else replace_data(x, new)
+    """`x` takes the shape of `other` too. On the CPU the copy is complete on return, whatever the flags ask."""
+    if other._dtype != x._dtype:
+        raise StateError(f"copy_: a tensor of {other._dtype} cannot be copied into one of {x._dtype}")
+    if other.shape == x.shape:
+        return _write_data(x, other)
+    with no_grad():
+        return rebind(x, clone(other))
 
 
 @method
 def fill_(x: Tensor, value: Operand) -> Tensor:
-    return replace_data(x, full_like(x, value))
+    return overwrite(x, full_like(x, value))
 
 
 @method

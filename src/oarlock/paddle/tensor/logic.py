@@ -30,9 +30,9 @@ _COMPARABLE = (Tensor, int, float, np.ndarray, np.generic)
 
 def _comparison(operator: str, dunder: str) -> Callable[..., Tensor]:
     def compare(x: Operand, y: Operand, name: str | None = None, *, out: Tensor | None = None) -> Tensor:
-        return into(out, apply(operator, *compared(x, y)))
+        return into(out, binary(operator, x, y))
 
-    named(dunder, lambda x, y: apply(operator, *compared(x, y)) if isinstance(y, _COMPARABLE) else NotImplemented)
+    named(dunder, lambda x, y: binary(operator, x, y) if isinstance(y, _COMPARABLE) else NotImplemented)
     return named(operator, compare)
 
 
@@ -110,7 +110,7 @@ def allclose(
 
 @method
 def equal_all(x: Tensor, y: Tensor, name: str | None = None) -> Tensor:
-    return apply("equal_all", *compared(x, y))
+    return apply("equal_all", *promoted(x, y))
 
 
 @method

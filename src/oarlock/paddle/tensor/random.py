@@ -10,11 +10,12 @@ from oarlock.ir.types import INT64
 from oarlock.paddle.core.conversion import converted
 from oarlock.paddle.core.dispatch import apply
 from oarlock.paddle.core.dtypes import DTypeLike, as_dtype, float_or
+from oarlock.paddle.core.mutation import overwrite
 from oarlock.paddle.core.places import as_place
 from oarlock.paddle.core.promotion import promoted
 from oarlock.paddle.core.tensor import Tensor, method
 from oarlock.paddle.tensor.conventions import Operand, ShapeLike, created, into, listed, sizes_of, takes_sizes
-from oarlock.paddle.tensor.creation import full_like, replace_data
+from oarlock.paddle.tensor.creation import full_like
 from oarlock.primitives.random_numbers import GENERATOR, seed_generator
 
 __all__ = [
@@ -146,21 +147,21 @@ def multinomial(
 
 @method
 def uniform_(x: Tensor, min: float = 0, max: float = 1.0, seed: int = 0, name: str | None = None) -> Tensor:
-    return replace_data(x, uniform(sizes_of(x), x.dtype, min, max, seed))
+    return overwrite(x, uniform(sizes_of(x), x.dtype, min, max, seed))
 
 
 @method
 def normal_(x: Tensor, mean: float = 0.0, std: float = 1.0, name: str | None = None) -> Tensor:
-    return replace_data(x, gaussian(sizes_of(x), mean, std, dtype=x.dtype))
+    return overwrite(x, gaussian(sizes_of(x), mean, std, dtype=x.dtype))
 
 
 @method
 def bernoulli_(x: Tensor, p: Operand = 0.5, name: str | None = None) -> Tensor:
-    return replace_data(x, converted(rand(sizes_of(x), "float32") < p, x._dtype))
+    return overwrite(x, converted(rand(sizes_of(x), "float32") < p, x._dtype))
 
 
 @method
 def exponential_(x: Tensor, lam: float = 1.0, name: str | None = None) -> Tensor:
     if lam <= 0:
         raise OperandError(f"exponential_: the rate must be above 0, not {lam}")
-    return replace_data(x, apply("log1p", -rand_like(x)) / -lam)
+    return overwrite(x, apply("log1p", -rand_like(x)) / -lam)

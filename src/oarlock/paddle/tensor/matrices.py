@@ -1,0 +1,66 @@
+"""Functions that make matrices from diagonals and triangles."""
+
+from typing import Any
+
+from oarlock.paddle.core.conversion import converted
+from oarlock.paddle.core.dispatch import apply
+from oarlock.paddle.core.dtypes import DTypeLike, as_dtype, float_or
+from oarlock.paddle.core.mutation import in_place
+from oarlock.paddle.core.tensor import Tensor, method
+from oarlock.paddle.tensor.conventions import created, flattened, into
+
+__all__ = ["diag", "diag_embed", "diagflat", "eye", "tril", "tril_", "tril_indices", "triu", "triu_", "triu_indices"]
+
+
+def eye(
+    num_rows: int | Tensor,
+    num_columns: int | Tensor | None = None,
+    dtype: DTypeLike | None = None,
+    name: str | None = None,
+    **options: Any,
+) -> Tensor:
+    columns = num_rows if num_columns is None else num_columns
+    return created(apply("eye", num_rows, columns, dtype=float_or(dtype)), **options)
+
+
+@method
+def tril(x: Tensor, diagonal: int = 0, name: str | None = None, *, out: Tensor | None = None) -> Tensor:
+    return into(out, apply("tril", x, diagonal=int(diagonal)))
+
+
+@method
+def triu(x: Tensor, diagonal: int = 0, name: str | None = None, *, out: Tensor | None = None) -> Tensor:
+    return into(out, apply("triu", x, diagonal=int(diagonal)))
+
+
+def _triangle_places(triangle: str, rows: int, columns: int | None, offset: int, dtype: DTypeLike) -> Tensor:
+    square = apply("full", shape=[rows, rows if columns is None else columns], value=1, dtype=as_dtype("bool"))
+    places = apply("nonzero", apply(triangle, square, diagonal=offset))
+    return converted(apply("transpose", places, perm=[1, 0]), as_dtype(dtype))
+
+
+def tril_indices(row: int, col: int | None, offset: int = 0, dtype: DTypeLike = "int64") -> Tensor:
+    return _triangle_places("tril", row, col, offset, dtype)
+
+
+def triu_indices(row: int, col: int | None = None, offset: int = 0, dtype: DTypeLike = "int64") -> Tensor:
+    return _triangle_places("triu", row, col, offset, dtype)
+
+
+@method
+def diag(x: Tensor, offset: int = 0, padding_value: float = 0, name: str | None = None) -> Tensor:
+    """A matrix for a vector, and a vector for a matrix."""
+    return apply("diag", x, offset=offset, padding_value=float(padding_value))
+
+
+@method
+def diagflat(x: Tensor, offset: int = 0, name: str | None = None) -> Tensor:
+    return diag(flattened(x), offset)
+
+
+@method
+def diag_embed(input: Tensor, offset: int = 0, dim1: int = -2, dim2: int = -1) -> Tensor:
+    return apply("diag_embed", input, offset=offset, dim1=dim1, dim2=dim2)
+
+
+tril_, triu_ = in_place(tril), in_place(triu)
