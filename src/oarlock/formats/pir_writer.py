@@ -161,7 +161,7 @@ class _Writer:
     def _constant(self, data: Array) -> int:
         type = TensorType(data.dtype, data.shape)
         attrs = {"shape": data.shape, "dtype": data.dtype}
-        is_exact = data.dtype != INT64 or bool(np.all((-_LARGEST_EXACT < data) & (data < _LARGEST_EXACT)))
+        is_exact = data.dtype != INT64 or bool(np.all(np.abs(data.astype(FLOAT64)) < _LARGEST_EXACT))
         if is_exact and data.size <= 1:
             return self.emit("full", [], attrs | {"value": data.item() if data.size else 0}, [type])[0]
         if data.dtype == INT64 and data.ndim == 1 and data.size <= _LARGEST_LITERAL:

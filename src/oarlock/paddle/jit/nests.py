@@ -5,6 +5,8 @@ import dataclasses
 from collections.abc import Callable, Hashable, Iterable
 from typing import Any
 
+from oarlock.paddle.static.inputs import InputSpec
+
 
 def map_leaves(function: Callable[[Any], Any], nest: Any) -> Any:
     """A nest of the same form. Leaves are visited in a fixed order."""
@@ -44,4 +46,4 @@ def describe(nest: Any, describe_leaf: Callable[[Any], Hashable]) -> Hashable:
 
 
 def _is_record(nest: Any) -> bool:
-    return dataclasses.is_dataclass(type(nest)) and hasattr(nest, "__dict__")
+    return dataclasses.is_dataclass(type(nest)) and hasattr(nest, "__dict__") and not isinstance(nest, InputSpec)
