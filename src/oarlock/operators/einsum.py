@@ -34,7 +34,7 @@ def _parse(equation: str, ranks: Sequence[int]) -> tuple[list[str], str]:
     unnamed = _UNNAMED[: max(spans)]
     terms = [term.replace("...", unnamed[len(unnamed) - span :]) for term, span in zip(written, spans, strict=True)]
     if not arrow:
-        right = "..." + "".join(sorted(label for label in left if label.isalpha() and left.count(label) == 1))
+        right = "..." + "".join(sorted((one for one in left if one.isalpha() and left.count(one) == 1), key=str.lower))
     result = right.replace("...", unnamed)
     if len(set(result)) != len(result) or not set(result) <= set("".join(terms)):
         raise OperandError(f"einsum: the result of {equation!r} repeats a label, or has one that no operand has")
