@@ -10,9 +10,10 @@ from oarlock.ir import Value
 from oarlock.paddle.autograd.backward_pass import CustomStep
 from oarlock.paddle.autograd.modes import is_grad_enabled, no_grad
 from oarlock.paddle.core.dispatch import RECORDER, apply
-from oarlock.paddle.core.tape import remember, write_clock, written_since
+from oarlock.paddle.core.tape import remember
 from oarlock.paddle.core.tensor import Tensor
 from oarlock.paddle.core.views import eager_value
+from oarlock.paddle.core.writes import write_clock, written_since
 
 
 class PyLayerContext:

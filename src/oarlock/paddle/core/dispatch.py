@@ -80,9 +80,13 @@ def dispatch(name: str, operands: Sequence[Any], attrs: Mapping[str, Any]) -> li
             with EagerBuilder(tracked).active():
                 made = _call(name, operands, attrs, values)
         results = [Tensor._of(_distinct(value) if value in values else value) for value in made]
-    if recipe is None or recipe.may_share_memory:
+    if recipe is None or not recipe.all_new:
+        is_view = name in _VIEW_OPERATORS
         for result in results:
-            _settle_memory(result, name in _VIEW_OPERATORS, tensors)
+            if is_view and recipe is not None and recipe.all_views:
+                mark_view(result, tensors[0])
+            else:
+                _settle_memory(result, is_view, tensors)
     return results
 
 
@@ -92,6 +96,8 @@ def _describe(arguments: Iterable[Any], parts: list[Any], tensors: list[Tensor])
         kind = type(argument)
         if kind in _PLAIN:
             parts.append(argument)
+        elif kind is list and _PLAIN.issuperset(map(type, argument)):
+            parts.append(tuple(argument))
         elif isinstance(argument, Tensor):
             tensors.append(argument)
             array = argument._array if argument._data is None else argument._data

@@ -8,9 +8,10 @@ import numpy as np
 
 from oarlock.errors import OperandError
 from oarlock.paddle.core.dispatch import RECORDER, apply
-from oarlock.paddle.core.tape import GRAD_ENABLED, note_write
+from oarlock.paddle.core.tape import GRAD_ENABLED
 from oarlock.paddle.core.tensor import Tensor, method
 from oarlock.paddle.core.views import eager_value, record_write
+from oarlock.paddle.core.writes import note_write
 
 
 def is_recorded(*tensors: object) -> bool:

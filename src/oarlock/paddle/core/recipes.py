@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -11,7 +10,8 @@ from oarlock.errors import UnsupportedError
 from oarlock.ir import Graph, Node, TensorType, Value
 from oarlock.ir.rewrite import remove_dead_nodes
 from oarlock.ir.types import static_shape
-from oarlock.paddle.core.tape import remember
+from oarlock.paddle.core.hot_kernels import kernel_for
+from oarlock.paddle.core.tape import QUIET, remember
 from oarlock.paddle.core.tensor import Tensor
 from oarlock.passes.folding import FoldingBuilder
 from oarlock.primitives import VIEWS, Primitive, broadcast, sizes, stop_gradient
@@ -24,27 +24,34 @@ class Recipe:
     constants: list[Value]
     steps: list[tuple[Node, Callable[..., Any], list[int]]]
     results: list[int]
-    # False if every result is known to be a new array.
-    may_share_memory: bool
+    # Whether every result is known to be a new array, or known to come from the first operand by views alone.
+    all_new: bool
+    all_views: bool
 
     def __post_init__(self) -> None:
         self._constant_arrays = [constant.data for constant in self.constants]
+        self._only_kernel = None
+        if len(self.steps) == 1 and self.steps[0][2] == list(range(self.results[0])) and len(self.results) == 1:
+            self._only_kernel = self.steps[0][1]
 
-    @np.errstate(all="ignore")
     def run(self, arrays: list[Any]) -> list[Tensor]:
         """It extends `arrays`."""
         arrays += self._constant_arrays
+        run = QUIET.copy().run
+        if self._only_kernel is not None:
+            result = object.__new__(Tensor)
+            result._data = np.asarray(run(self._only_kernel, *arrays))
+            return [result]
         fetch = arrays.__getitem__
         for _, kernel, reads in self.steps:
-            arrays.append(np.asarray(kernel(*map(fetch, reads))))
+            arrays.append(np.asarray(run(kernel, *map(fetch, reads))))
         return list(map(Tensor._holding, map(fetch, self.results)))
 
-    @np.errstate(all="ignore")
     def run_tracked(self, operands: list[Value]) -> list[Value]:
-        values = operands + self.constants
+        values, run = operands + self.constants, QUIET.copy().run
         for node, kernel, reads in self.steps:
             inputs = [values[number] for number in reads]
-            values.append(remember(node.op, inputs, node.attrs, np.asarray(kernel(*[x.data for x in inputs]))))
+            values.append(remember(node.op, inputs, node.attrs, np.asarray(run(kernel, *[x.data for x in inputs]))))
         return [values[number] for number in self.results]
 
 
@@ -69,12 +76,19 @@ def trace(function: Callable[[Sequence[Value]], list[Value]], types: Sequence[Te
     steps: list[tuple[Node, Callable[..., Any], list[int]]] = []
     for node in graph.nodes:
         assert isinstance(node.op, Primitive)
-        kernel = partial(node.op.kernel, **node.attrs) if node.attrs else node.op.kernel
-        steps.append((node, kernel, [numbers[value] for value in node.inputs]))
-    return Recipe(constants, steps, [numbers[value] for value in graph.outputs], any(map(_may_share, graph.outputs)))
+        steps.append((node, kernel_for(node.op, node.attrs), [numbers[value] for value in node.inputs]))
+    sources = list(map(_source, graph.outputs))
+    return Recipe(
+        constants,
+        steps,
+        [numbers[value] for value in graph.outputs],
+        all_new=all(source.node is not None and source.node.op is not broadcast for source in sources),
+        all_views=all(source in graph.inputs[:1] for source in sources),
+    )
 
 
-def _may_share(result: Value) -> bool:
+def _source(result: Value) -> Value:
+    """The value whose memory the result may share."""
     while (node := result.made_by(*VIEWS, stop_gradient)) and node.op is not broadcast:
         result = node.inputs[0]
-    return result.node is None or result.node.op is broadcast
+    return result

@@ -1,10 +1,10 @@
-"""The history of eager values, from which gradients are computed, and the record of writes that spoil it."""
+"""The history of eager values, from which gradients are computed."""
 
 from __future__ import annotations
 
 import weakref
 from collections.abc import Callable, Mapping, Sequence
-from contextvars import ContextVar
+from contextvars import Context, ContextVar
 from typing import Any, cast
 
 import numpy as np
@@ -14,8 +14,15 @@ from oarlock.ir import Array, Builder, Graph, Node, TensorType, Value
 from oarlock.ir.builder import TypedOp
 from oarlock.ir.graph import Op
 from oarlock.ir.types import is_float
+from oarlock.paddle.core.hot_kernels import kernel_for
+from oarlock.paddle.core.writes import write_clock, written_since
+from oarlock.primitives import Primitive
 
 GRAD_ENABLED: ContextVar[bool] = ContextVar("grad_enabled", default=True)
+
+# NumPy keeps its error state in a context variable. Entering a copy of this is ten times cheaper than np.errstate.
+QUIET = Context()
+QUIET.run(np.seterr, all="ignore")
 
 
 class Step:
@@ -27,7 +34,7 @@ class Step:
         self.op = op
         self.inputs = inputs
         self.attrs = attrs
-        self.time = _Writes.clock
+        self.time = write_clock()
 
 
 class Tracked(Value):
@@ -58,11 +65,13 @@ class EagerBuilder(Builder):
         self.saved_at = 0
 
     def apply(self, op: TypedOp, inputs: Sequence[Value], attrs: Mapping[str, Any]) -> Value:
-        op.infer(*[value.type for value in inputs], **attrs)
-        arrays = [cast(Array, value.data) for value in inputs]
         if self.saved:
+            # Only a gradient rule gets here, and its operands' types were checked on the way forward.
             self._check_unchanged(inputs)
-        data = op.compute(*arrays, **attrs)
+        else:
+            op.infer(*[value.type for value in inputs], **attrs)
+        assert isinstance(op, Primitive)
+        data = np.asarray(QUIET.copy().run(kernel_for(op, attrs), *[value.data for value in inputs]))
         return remember(op, inputs, attrs, data) if self.recording else Value.constant(data)
 
     def _check_unchanged(self, inputs: Sequence[Value]) -> None:
@@ -78,31 +87,3 @@ def remember(op: Op, inputs: Sequence[Value], attrs: Mapping[str, Any], data: Ar
     if is_float(data.dtype) and any(isinstance(value, Tracked) for value in inputs):
         return Tracked(TensorType(data.dtype, data.shape), data, Step(op, inputs, attrs))
     return Value.constant(data)
-
-
-class _Writes:
-    clock = 0
-    # When each block of memory was last written in place, by the id of the array that owns it.
-    last: dict[int, int] = {}  # noqa: RUF012
-
-
-def note_write(array: Array) -> None:
-    owner = _owner(array)
-    if id(owner) not in _Writes.last:
-        weakref.finalize(owner, _Writes.last.pop, id(owner)).atexit = False
-    _Writes.clock += 1
-    _Writes.last[id(owner)] = _Writes.clock
-
-
-def write_clock() -> int:
-    return _Writes.clock
-
-
-def written_since(array: Array, time: int) -> bool:
-    return _Writes.last.get(id(_owner(array)), 0) > time
-
-
-def _owner(array: Array) -> Array:
-    while isinstance(array.base, np.ndarray):
-        array = array.base
-    return array

@@ -17,6 +17,7 @@ from oarlock.ir.types import UNKNOWN, is_float
 from oarlock.paddle.core.dtypes import DataType, as_data_type
 from oarlock.paddle.core.places import CPU, Place
 from oarlock.paddle.core.tape import Tracked
+from oarlock.paddle.core.writes import note_lent
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -177,6 +178,7 @@ class Tensor:
         return self.numpy() if dtype is None else self._array.astype(dtype, order="C")
 
     def __dlpack__(self, **options: Any) -> Any:
+        note_lent(self._array)
         return self._array.__dlpack__(**options)
 
     def __dlpack_device__(self) -> tuple[int, int]:
