@@ -1,7 +1,7 @@
 """What the engine asks of a back end."""
 
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
 from typing import Protocol
 
 from oarlock.ir import Array, Graph, Node, Size, Symbol, TensorType
@@ -31,10 +31,13 @@ class Step:
 class Call:
     """What holds for every segment during one run."""
 
-    sizes: Mapping[Symbol, int]
+    # Those that depend on data are added as the run reaches them.
+    sizes: dict[Symbol, int]
     threads: int
     # If given, each segment appends the seconds that each of its steps took.
     seconds: list[float] | None = None
+    # The numbers that the engine has read from data so far.
+    readings: dict[str, tuple[int, ...]] = field(default_factory=dict)
 
 
 class Executable(Protocol):

@@ -49,7 +49,7 @@ class Interpreter:
 
         for node in graph.nodes:
             started = time.perf_counter()
-            arrays[node.output] = _compute(node, list(map(fetch, node.inputs)), call.sizes)
+            arrays[node.output] = compute_node(node, list(map(fetch, node.inputs)), call.sizes)
             for value in node.inputs:
                 if last_readers[value] is node and value not in graph.outputs:
                     arrays.pop(value, None)
@@ -59,7 +59,7 @@ class Interpreter:
         return [np.array(fetch(value), order="C") for value in graph.outputs]
 
 
-def _compute(node: Node, operands: Sequence[Array], sizes: Mapping[Symbol, int]) -> Array:
+def compute_node(node: Node, operands: Sequence[Array], sizes: Mapping[Symbol, int]) -> Array:
     def resolve(attr: Any) -> Any:
         if isinstance(attr, tuple):
             return tuple(map(resolve, attr))

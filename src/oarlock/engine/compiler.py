@@ -1,25 +1,40 @@
 """From a program to a plan: lower, optimise, partition, and compile each segment."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator
 
-from oarlock.backends.interface import Backend, Progress
+from oarlock.backends.interface import Backend, Executable, Progress, Step
 from oarlock.backends.reference import ReferenceBackend
+from oarlock.engine.body_source import BodySource
+from oarlock.engine.control import Branch, Loop
 from oarlock.engine.lowering import lower
-from oarlock.engine.options import Options
+from oarlock.engine.options import Options, check_options
 from oarlock.engine.partition import partition
 from oarlock.engine.plan import Plan, Stage
-from oarlock.ir import Graph, Symbol, Value
+from oarlock.engine.reading_builder import ReadingBuilder
+from oarlock.engine.readings import Checkpoint, Reading
+from oarlock.engine.routine import Example, Routine
+from oarlock.engine.trial import Trial
+from oarlock.errors import OperandError
+from oarlock.ir import Graph, Guard, Node, Symbol, TensorType, Value
+from oarlock.ir.builder import DependsOnDataError
+from oarlock.ir.sizes import symbols_of
 from oarlock.passes import optimize
+from oarlock.primitives import Primitive
+
+_REFERENCE = check_options("reference")
 
 
 def compile_program(
-    program: Graph,
-    options: Options,
-    example: Mapping[Symbol, int] | None = None,
-    progress: Progress = lambda activity: None,
+    program: Graph, options: Options, example: Example | None = None, progress: Progress = lambda activity: None
 ) -> Plan:
     progress("lowering the graph")
-    return compile_graph(lower(program, example), options, progress)
+    if example is not None:
+        graph = lower(program, Trial(example.arrays, lambda node: _compile_control(node, _REFERENCE, progress)))
+        return compile_graph(graph, _REFERENCE if example.on_reference else options, progress)
+    try:
+        return compile_graph(lower(program), options, progress)
+    except DependsOnDataError:
+        return _placeholder(program)
 
 
 def compile_graph(graph: Graph, options: Options, progress: Progress = lambda activity: None) -> Plan:
@@ -38,10 +53,20 @@ def compile_graph(graph: Graph, options: Options, progress: Progress = lambda ac
     def number(values: list[Value]) -> list[int]:
         return [numbers.setdefault(value, len(numbers)) for value in values]
 
-    stages = []
+    stages, schedule = [], _schedule_guards(graph)
+    guards = next(schedule)
+    graph.guards = {guard.condition: guard for guard in guards}
     for segment in partition(graph, backends):
-        inputs, outputs = segment.inputs(), segment.outputs(graph)
-        executable = segment.backend.compile(graph.extract(segment.nodes, inputs, outputs), progress)
+        first = segment.nodes[0]
+        inputs, outputs = (
+            (segment.inputs(), segment.outputs(graph)) if segment.backend else (first.inputs, first.outputs)
+        )
+        if segment.backend:
+            executable = segment.backend.compile(graph.extract(segment.nodes, inputs, outputs), progress)
+        elif isinstance(first.op, Reading):
+            executable = Checkpoint(first.op, next(schedule))
+        else:
+            executable = _compile_control(first, options, progress)
         stages.append(Stage(executable, number(inputs), number(outputs), []))
     results = number(graph.outputs)
     last_readers = {read: stage for stage in stages for read in stage.reads if read not in results}
@@ -50,8 +75,48 @@ def compile_graph(graph: Graph, options: Options, progress: Progress = lambda ac
     return Plan(
         {value.name: value.type for value in graph.inputs},
         {name: value.type for name, value in zip(graph.output_names, graph.outputs, strict=True)},
-        list(graph.guards.values()),
+        guards,
         stages,
         results,
-        {numbers[value]: value.data for value in graph.outputs if value.data is not None},
+        {position: value.data for value, position in numbers.items() if value.data is not None},
+        may_draw=any(node.regions or (isinstance(node.op, Primitive) and not node.op.pure) for node in graph.nodes),
     )
+
+
+def _schedule_guards(graph: Graph) -> Iterator[list[Guard]]:
+    """The guards that can be checked before the run, and then those that can first be checked after each reading."""
+    patterns = [node.op.pattern for node in graph.nodes if isinstance(node.op, Reading)]
+    unread: set[Symbol] = {symbol for pattern in patterns for size in pattern for symbol in symbols_of(size)}
+    waiting = {guard: symbols_of(case.left) | symbols_of(case.right) for case, guard in graph.guards.items()}
+    for pattern in [(), *patterns]:
+        unread.difference_update(*map(symbols_of, pattern))
+        ready = [guard for guard, symbols in waiting.items() if unread.isdisjoint(symbols)]
+        for guard in ready:
+            del waiting[guard]
+        yield ready
+
+
+def _compile_control(node: Node, options: Options, progress: Progress) -> Executable:
+    def routine(body: Graph) -> Routine:
+        try:
+            plan = compile_program(body, options, None, progress)
+        except OperandError:
+            plan = _placeholder(body)  # A body need not be valid for the inputs that skip it.
+        return Routine(plan, BodySource(body, options))
+
+    kind, kernel = (Loop, "loop") if node.op.name == "while" else (Branch, "branch")
+    step = Step(node.origin.operator, node.origin.variable, "engine", "", kernel, node.outputs[0].type)
+    return kind([step], list(map(routine, node.regions)))
+
+
+def _placeholder(program: Graph) -> Plan:
+    """A plan that serves no input, and only tells the declared types."""
+
+    def types(names: list[str], values: list[Value]) -> dict[str, TensorType]:
+        builder = ReadingBuilder(Graph(), None)
+        return {
+            name: builder.add_input(Value(value.type, name)).type for name, value in zip(names, values, strict=True)
+        }
+
+    inputs = types([value.name for value in program.inputs], program.inputs)
+    return Plan(inputs, types(program.output_names, program.outputs), [], [], [], {}, may_draw=True, needs_data=True)

@@ -6,8 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from oarlock.errors import InputError
-from oarlock.ir import Array, DType, Symbol, TensorType
-from oarlock.ir.sizes import symbols_of
+from oarlock.ir import Array, DType, TensorType
 from oarlock.ir.types import format_shape, is_float, is_integer
 
 
@@ -22,15 +21,12 @@ def check_feeds(inputs: Mapping[str, TensorType], feeds: Mapping[str, ArrayLike]
     return [_as_array(name, feeds[name], type.dtype) for name, type in inputs.items()]
 
 
-def bind_sizes(inputs: Mapping[str, TensorType], shapes: Sequence[tuple[int, ...]]) -> dict[Symbol, int]:
-    sizes: dict[Symbol, int] = {}
+def check_shapes(inputs: Mapping[str, TensorType], shapes: Sequence[tuple[int, ...]]) -> None:
     for (name, type), shape in zip(inputs.items(), shapes, strict=True):
         if problem := _mismatch(type, shape):
             raise InputError(
                 f"input {name!r} has shape {format_shape(shape)}, but must be {format_shape(type.shape)}: {problem}"
             )
-        sizes |= {symbol: given for size, given in zip(type.shape, shape, strict=True) for symbol in symbols_of(size)}
-    return sizes
 
 
 def _mismatch(type: TensorType, shape: tuple[int, ...]) -> str | None:

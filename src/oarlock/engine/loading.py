@@ -1,16 +1,15 @@
 """Opens a model."""
 
 import os
-from collections.abc import Mapping
 
 from oarlock.engine import cache
 from oarlock.engine.engine import Engine
 from oarlock.engine.options import check_options, check_threads
 from oarlock.engine.plan import Plan
 from oarlock.engine.progress import terminal_progress
+from oarlock.engine.routine import Example
 from oarlock.engine.source import ModelSource
 from oarlock.errors import ModelError, OperandError
-from oarlock.ir import Symbol
 
 
 def load(
@@ -37,7 +36,7 @@ def load(
     options, thread_count = check_options(backend, precision, target), check_threads(threads)
     source = ModelSource(path)
 
-    def compile_variant(example: Mapping[Symbol, int] | None) -> Plan:
+    def compile_variant(example: Example | None) -> Plan:
         with terminal_progress() as progress:
             from oarlock.engine.compiler import compile_program  # A warm start does without the compiler.
 

@@ -9,7 +9,8 @@ from oarlock.ir import Graph, Node, Value
 
 @dataclass
 class Segment:
-    backend: Backend
+    # None for a reading, a branch or a loop: a single node that the engine runs itself.
+    backend: Backend | None
     nodes: list[Node] = field(default_factory=list)
 
     def inputs(self) -> list[Value]:
@@ -27,13 +28,19 @@ def partition(graph: Graph, backends: Sequence[Backend]) -> list[Segment]:
     """A node goes to the first back end that takes it; the last must take all.
 
     It joins that back end's earliest segment that comes no sooner than those of its operands. So segments grow
-    as large as they can, and no cycle forms.
+    as large as they can, and no cycle forms. But none moves ahead of a node that the engine runs, since it may
+    rely on what is read there.
     """
     segments: list[Segment] = []
     positions: dict[Node | None, int] = {None: 0}
+    barrier = 0
     for node in graph.nodes:
+        if node.regions or not node.outputs:
+            segments.append(Segment(None, [node]))
+            barrier = positions[node] = len(segments)
+            continue
         backend = next(backend for backend in backends if backend.refusal(node) is None)
-        earliest = max((positions[value.node] for value in node.inputs), default=0)
+        earliest = max([barrier, *(positions[value.node] for value in node.inputs)])
         candidates = (i for i in range(earliest, len(segments)) if segments[i].backend is backend)
         position = positions[node] = next(candidates, len(segments))
         if position == len(segments):

@@ -2,10 +2,12 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from oarlock.backends.interface import Call, Executable, Step
+from oarlock.engine.readings import Checkpoint, match
 from oarlock.ir import Array, Guard, Symbol, TensorType
 
 
@@ -19,7 +21,7 @@ class Stage:
     last_reads: list[int]
 
 
-@dataclass
+@dataclass(eq=False)
 class Plan:
     inputs: dict[str, TensorType]
     outputs: dict[str, TensorType]
@@ -27,10 +29,40 @@ class Plan:
     stages: list[Stage]
     results: list[int]
     constants: dict[int, Array]
+    # Whether a run may draw random numbers.
+    may_draw: bool = False
+    # True where not even an axis is known without data. Such a plan serves nothing; its variants do.
+    needs_data: bool = False
 
     @property
     def steps(self) -> list[Step]:
-        return [step for stage in self.stages for step in stage.executable.steps]
+        """The step of a branch or a loop is followed by those of its bodies."""
+        executables = (stage.executable for stage in self.stages)
+        return [step for found in executables for step in (*found.steps, *getattr(found, "inner_steps", ()))]
+
+    @cached_property
+    def checkpoints(self) -> list[Checkpoint]:
+        return [stage.executable for stage in self.stages if isinstance(stage.executable, Checkpoint)]
+
+    @property
+    def may_draw_before_reading(self) -> bool:
+        return self.may_draw and (self.needs_data or bool(self.checkpoints))
+
+    def bind(self, shapes: Sequence[tuple[int, ...]]) -> dict[Symbol, int] | None:
+        """The sizes of inputs of these shapes, or None if the plan was made for others."""
+        sizes: dict[Symbol, int] = {}
+        pairs = zip(self.inputs.values(), shapes, strict=True)
+        return sizes if not self.needs_data and all(match(type.shape, shape, sizes) for type, shape in pairs) else None
+
+    def is_refuted_by(self, readings: Mapping[str, tuple[int, ...]], sizes: Mapping[Symbol, int]) -> bool:
+        """Whether what other variants have read from this input shows that the plan would not get through."""
+        known = dict(sizes)
+        for checkpoint in self.checkpoints:
+            if checkpoint.reading.key not in readings:
+                break
+            if not checkpoint.admits(readings[checkpoint.reading.key], known):
+                return True
+        return False
 
     def broken_guard(self, sizes: Mapping[Symbol, int]) -> Guard | None:
         return next((guard for guard in self.guards if not guard.condition.holds(sizes)), None)

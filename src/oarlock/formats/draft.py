@@ -1,7 +1,8 @@
 """A program while a reader assembles it. Whatever is unsupported is gathered, to be reported all at once."""
 
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 from oarlock.errors import ModelError, UnsupportedError
@@ -30,6 +31,15 @@ class Draft:
         except UnsupportedError as error:
             self._type_errors.append(error)
             return TensorType(FLOAT32, tuple(shape))
+
+    @contextmanager
+    def nested(self) -> Iterator[Graph]:
+        """Meanwhile, nodes go to a body."""
+        outer, self.graph = self.graph, Graph()
+        try:
+            yield self.graph
+        finally:
+            self.graph = outer
 
     def refuse(self, what: str) -> None:
         self._unsupported[what] += 1

@@ -9,9 +9,10 @@ from typing import Any
 from oarlock.errors import ModelError, UnsupportedError
 from oarlock.formats.draft import Draft
 from oarlock.formats.schema import DTYPE_NAMES
-from oarlock.ir import DType, Origin, TensorType, Value
+from oarlock.ir import DType, Graph, Origin, TensorType, Value
 from oarlock.ir.types import FLOAT32, dtype_named
 from oarlock.operators import OPERATORS
+from oarlock.operators.control_flow import if_node, while_node
 
 VERSIONS = range(1, 5)
 
@@ -60,7 +61,7 @@ class _Reader:
             parameter = Value(self._tensor_type(op["O"]["TT"]), name)
             self.values[op["O"]["%"]] = self.draft.parameters.setdefault(name, parameter)
             return
-        operands: list[Any] = [self.values[operand["%"]] for operand in op.get("I", ())]
+        operands = self._operands(op)
         results = op.get("O", [])
         try:
             attrs = {attr["N"]: _attribute(attr["AT"]) for attr in op.get("A", ()) if attr["N"] not in _LABELS}
@@ -84,8 +85,38 @@ class _Reader:
                     raise UnsupportedError(f"the output {attrs['name']!r} is not a single tensor")
                 self.values[results[0]["%"]] = operands[0]
                 self.draft.add_output(attrs["col"], attrs["name"], operands[0])
+            case "1.if" | "1.while":
+                self._read_control(op, operands)
             case _:
                 self._read_operator(op, operands, attrs)
+
+    def _read_control(self, op: dict[str, Any], operands: list[Any]) -> None:
+        name = _operator_name(op)
+        bodies = [self._read_body(region["blocks"]) for region in op["regions"]]
+        results = self._define(op.get("O", []))
+        tensors = [*operands, *(value for body in bodies for value in body.outputs)]
+        if not all(isinstance(value, Value) for value in tensors):
+            self.draft.refuse(f"{name} over lists of tensors")
+        elif results and not self.draft.is_refused:
+            origin, (condition, *initial) = Origin(name, results[0].name), operands
+            if name == "if":
+                self.draft.graph.nodes.append(if_node(condition, bodies, results, origin))
+            else:
+                self.draft.graph.nodes.append(while_node(condition, initial, bodies[0], results, origin))
+
+    def _read_body(self, blocks: list[dict[str, Any]]) -> Graph:
+        with self.draft.nested() as body:
+            for block in blocks:
+                body.inputs = self._define([{"%": argument["#"], "TT": argument["TT"]} for argument in block["args"]])
+                for op in block["ops"]:
+                    if op["#"] == "2.yield":
+                        body.outputs = self._operands(op)
+                    else:
+                        self.read(op)
+        return body
+
+    def _operands(self, op: dict[str, Any]) -> list[Any]:
+        return [self.values[operand["%"]] for operand in op.get("I", ())]
 
     def _read_operator(self, op: dict[str, Any], operands: list[_Operand], attrs: dict[str, Any]) -> None:
         name = _operator_name(op)

@@ -22,7 +22,7 @@ class ShareSubexpressions:
         attrs = {name: attr.hex() if isinstance(attr, float) else attr for name, attr in node.attrs.items()}
         key = (node.op, *map(_identity, node.inputs), *sorted(attrs.items()))
         earlier = self._seen.get(key)
-        if earlier is not None and earlier.node is not None:
+        if earlier is not None and earlier.node is not None and earlier.type == node.output.type:
             return earlier
         self._seen[key] = node.output
         return None

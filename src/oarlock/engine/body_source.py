@@ -1,0 +1,30 @@
+"""What a body needs in order to compile a variant long after its model was loaded, or read from the cache."""
+
+import pickle
+from dataclasses import dataclass
+from typing import Any
+
+from oarlock.engine.options import Options
+from oarlock.engine.plan import Plan
+from oarlock.engine.routine import Example
+from oarlock.ir import Graph
+
+
+@dataclass
+class BodySource:
+    """In the cache the program stays bytes, so that a warm start imports no operator."""
+
+    program: Graph | bytes
+    options: Options
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return BodySource, (
+            pickle.dumps(self.program) if isinstance(self.program, Graph) else self.program,
+            self.options,
+        )
+
+    def __call__(self, example: Example) -> Plan:
+        from oarlock.engine.compiler import compile_program
+
+        program = self.program if isinstance(self.program, Graph) else pickle.loads(self.program)
+        return compile_program(program, self.options, example)

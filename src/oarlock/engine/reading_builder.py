@@ -1,0 +1,130 @@
+"""The builder of lowering. Where a size depends on data, it records a reading and goes on with a symbol."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from oarlock import primitives as p
+from oarlock.engine.readings import Reading, match, numbers_in
+from oarlock.engine.trial import Trial
+from oarlock.errors import OperandError
+from oarlock.ir import Array, Condition, Expr, Graph, Node, Shape, Size, Symbol, TensorType, Value, require
+from oarlock.ir.builder import TypedOp
+from oarlock.ir.sizes import evaluate, symbols_of
+from oarlock.ir.types import INT64, UNKNOWN, is_integer
+from oarlock.passes.folding import FoldingBuilder
+
+# Beyond these, the arithmetic on sizes in generated code could overflow.
+_LARGEST_READ = 2**31
+_MOST_ELEMENTS = 2**48
+_GROWING = (p.broadcast, p.iota, p.pad)
+
+
+class ReadingBuilder(FoldingBuilder):
+    """Without a trial, it takes every size that it reads to be positive."""
+
+    def __init__(self, graph: Graph, trial: Trial | None) -> None:
+        super().__init__(graph, trial.sizes if trial else None)
+        self.has_read = False
+        self._trial = trial
+        self._symbols: set[Symbol] = set()
+        self._read: dict[Value, Shape] = {}
+        self._stem, self._count = "", 0
+
+    def start(self, node: Node, number: int) -> None:
+        """Before the program's node of that number is lowered."""
+        self.origin, self._stem, self._count = node.origin, f"{node.op.name}_{number}", 0
+
+    def add_input(self, declared: Value) -> Value:
+        array = self._trial.inputs[len(self.graph.inputs)] if self._trial else None
+        self.graph.inputs.append(Value(self._type_for(declared.name, declared.type, array), declared.name))
+        return self.graph.inputs[-1]
+
+    def apply(self, op: TypedOp, inputs: Sequence[Value], attrs: Mapping[str, Any]) -> Value:
+        result = super().apply(op, inputs, attrs)
+        if not all(symbols_of(size) <= self._symbols for size in result.shape):
+            self.read_type(result)
+        elif self._read and op in _GROWING:
+            require(Condition(_MOST_ELEMENTS, ">=", result.type.count), "a tensor must fit in memory")
+        return result
+
+    def guard(self, condition: Condition, rule: str, alternatives: Sequence[Condition] = ()) -> None:
+        if self.example is not None and not condition.holds(self.example):
+            left, right = (evaluate(side, self.example) for side in (condition.left, condition.right))
+            raise OperandError(f"{rule}, but {condition} fails as {left} and {right}")
+        super().guard(condition, rule, alternatives)
+
+    def fix(self, size: Expr, name: str) -> int:
+        if self.example is None:
+            return super().fix(size, name)
+        number = evaluate(size, self.example)
+        self.guard(Condition(size, "==", number), f"'{name}' must stay the same", [Condition(size, "==", size)])
+        return number
+
+    def read_type(self, value: Value) -> None:
+        """For a new result whose type is only declared, or has fresh sizes."""
+        key = self._next_key()
+        value.type = self._type_for(key, value.type, self._array_of(value))
+        self._add_reading(value, Reading(key, True, value.dtype, value.shape))
+
+    def read_sizes(self, value: Value, name: str) -> list[Size]:
+        if (elements := p.known_elements(value)) is not None:
+            return [size if isinstance(size, Expr) else int(size) for size in elements.flat]
+        if (node := value.made_by(p.reshape)) or (value.rank == 1 and (node := value.made_by(p.concat))):
+            # A list that mixes numbers and tensors keeps its numbers.
+            return [size for piece in node.inputs for size in self.read_sizes(piece, name)]
+        if not is_integer(value.dtype):
+            return self.read_sizes(p.converted(value, INT64), name)
+        if value not in self._read:
+            count = value.type.count
+            length = self.fix(count, name) if isinstance(count, Expr) else count
+            key, array = self._next_key(), self._array_of(value)
+            numbers = (1,) * length if array is None else numbers_in(array, of_shape=False)
+            pattern = tuple(_pattern_for(f"{key}[{position}]", number) for position, number in enumerate(numbers))
+            self._read[value] = self._declare(pattern, numbers)
+            self._add_reading(value, Reading(key, False, value.dtype, pattern))
+        return list(self._read[value])
+
+    def read_floats(self, value: Value, name: str) -> list[float]:
+        array = self._array_of(value)
+        if array is None:
+            return super().read_floats(value, name)
+        self._add_reading(value, Reading(self._next_key(), False, value.dtype, numbers_in(array, of_shape=False)))
+        return list(map(float, array.flat))
+
+    def _type_for(self, name: str, declared: TensorType, array: Array | None) -> TensorType:
+        """A size that is not known, or that the trial shows not to be as declared, is a symbol of at least 1, or 0."""
+        expected = [size if isinstance(size, int) else UNKNOWN for size in declared.shape]
+        actual = [1 if size < 0 else size for size in expected] if array is None else array.shape
+        if len(actual) != len(expected):
+            expected = [UNKNOWN] * len(actual)
+        pattern = tuple(
+            size if size in (wanted, 0) else Symbol(f"{name}.dim{axis}", low=1).size
+            for axis, (wanted, size) in enumerate(zip(expected, actual, strict=True))
+        )
+        return TensorType(declared.dtype if array is None else array.dtype, self._declare(pattern, actual))
+
+    def _declare(self, pattern: Shape, numbers: Sequence[int]) -> Shape:
+        self._symbols.update(*map(symbols_of, pattern))
+        if self._trial:
+            match(pattern, numbers, self._trial.sizes)
+        return pattern
+
+    def _array_of(self, value: Value) -> Array | None:
+        return self._trial.array_of(value, self.graph) if self._trial else None
+
+    def _next_key(self) -> str:
+        self._count += 1
+        return f"{self._stem}.{self._count - 1}"
+
+    def _add_reading(self, value: Value, reading: Reading) -> None:
+        # An input is read before anything runs, so it cuts no segment in two.
+        position = 0 if value.node is None else len(self.graph.nodes)
+        self.graph.nodes.insert(position, Node(reading, [value], {}, [], self.origin))
+        self.has_read = True
+
+
+def _pattern_for(name: str, number: int) -> Size:
+    """Operators give 0 and -1 meanings of their own, so those stay literal. Other numbers keep only their sign."""
+    if number in (0, -1) or abs(number) >= _LARGEST_READ:
+        return number
+    return Symbol(name, 1, _LARGEST_READ - 1).size if number > 0 else -Symbol(name, 2, _LARGEST_READ - 1).size

@@ -1,0 +1,130 @@
+"""A program's plan and its variants. A whole model is one routine, and so is each body of a branch or a loop."""
+
+import threading
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, NamedTuple
+
+from oarlock.backends.interface import Call, Step
+from oarlock.engine.plan import Plan
+from oarlock.engine.readings import MismatchError
+from oarlock.engine.size_advice import describe_broken_guard
+from oarlock.errors import InputError, OperandError
+from oarlock.ir import Array, Symbol
+
+_MOST_VARIANTS = 16
+_MOST_REMEMBERED_SHAPES = 256
+
+_Shapes = tuple[tuple[int, ...], ...]
+
+
+class Example(NamedTuple):
+    """The input that a variant is asked for."""
+
+    arrays: Sequence[Array]
+    on_reference: bool = False
+
+
+class Outcome(NamedTuple):
+    outputs: list[Array]
+    plan: Plan
+    sizes: dict[Symbol, int]
+
+
+class Routine:
+    """Any number of threads may run one at once. It pickles without its variants."""
+
+    def __init__(self, plan: Plan, compile_variant: Callable[[Example], Plan]) -> None:
+        self.plan = plan
+        self._compile_variant = compile_variant
+        self._variants: deque[Plan] = deque(maxlen=_MOST_VARIANTS)
+        self._compiling = threading.Lock()
+        # The plan that last served inputs of these shapes, and their sizes.
+        self._served: dict[_Shapes, tuple[Plan, dict[Symbol, int]]] = {}
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Routine, (self.plan, self._compile_variant)
+
+    @property
+    def steps(self) -> list[Step]:
+        """Where no plan can be made without data, those of the newest variant."""
+        return (self._variants[0] if self.plan.needs_data and self._variants else self.plan).steps
+
+    def has_served(self, shapes: _Shapes) -> bool:
+        return shapes in self._served
+
+    def run(self, arrays: Sequence[Array], threads: int, seconds: list[float] | None = None) -> Outcome:
+        shapes = tuple([array.shape for array in arrays])
+        served = self._served.get(shapes)
+        if served and not served[0].checkpoints:
+            plan, sizes = served
+            return Outcome(plan.run(arrays, Call(sizes, threads, seconds)), plan, sizes)
+        readings: dict[str, tuple[int, ...]] = {}
+        rewind = _mark_random_numbers() if self.plan.may_draw_before_reading else lambda: None
+        for plan, is_new in self._candidates(served[0] if served else self.plan, arrays, rewind):
+            admitted = served[1] if served and plan is served[0] else _admit(plan, shapes)
+            if admitted is None or (not is_new and plan.is_refuted_by(readings, admitted)):
+                continue
+            call = Call(dict(admitted), threads, seconds, readings)
+            try:
+                outputs = plan.run(arrays, call)
+            except MismatchError:
+                rewind()
+                if seconds:
+                    seconds.clear()
+                continue
+            if len(self._served) >= _MOST_REMEMBERED_SHAPES:
+                self._served.clear()
+            self._served[shapes] = plan, admitted
+            return Outcome(outputs, plan, call.sizes)
+        raise InputError("the sizes that depend on this input's data differ from one computation to the next")
+
+    def _candidates(
+        self, likeliest: Plan, arrays: Sequence[Array], rewind: Callable[[], None]
+    ) -> Iterator[tuple[Plan, bool]]:
+        """Each with whether it was made for these very arrays."""
+        yield likeliest, False
+        offered = {likeliest}
+        while True:
+            with self._compiling:
+                others = [plan for plan in (self.plan, *self._variants) if plan not in offered]
+                if not others:
+                    variant = self._compile(Example(arrays), rewind)
+                    self._variants.appendleft(variant)
+                    self._served.clear()
+                    break
+            offered.update(others)
+            yield from ((plan, False) for plan in others)
+        yield variant, True
+        # It was made from NumPy's results, and generated code has rounded a borderline value the other way.
+        yield self._compile(Example(arrays, on_reference=True), rewind), True
+
+    def _compile(self, example: Example, rewind: Callable[[], None]) -> Plan:
+        try:
+            return self._compile_variant(example)
+        except OperandError as error:
+            shapes = zip(self.plan.inputs, (list(array.shape) for array in example.arrays), strict=True)
+            given = ", ".join(f"{name!r} of shape {shape}" for name, shape in shapes)
+            raise InputError(f"the model cannot take input {given}: {error}") from None
+        finally:
+            rewind()
+
+
+def _admit(plan: Plan, shapes: _Shapes) -> dict[Symbol, int] | None:
+    """The sizes, or None if the shapes may suit another variant. Raises if they can suit none."""
+    sizes = plan.bind(shapes)
+    guard = None if sizes is None else plan.broken_guard(sizes)
+    if sizes is None or guard is None:
+        return sizes
+    # A guard that follows a reading may fail only because of what was assumed there.
+    if plan.checkpoints or any(case.holds(sizes) for case in guard.alternatives):
+        return None
+    raise InputError(describe_broken_guard(plan, guard, sizes))
+
+
+def _mark_random_numbers() -> Callable[[], None]:
+    """A run that starts again must draw the same numbers, or those that suit the first plan would be favoured."""
+    from oarlock.primitives.random_numbers import GENERATOR  # Most warm starts need no primitive.
+
+    state = GENERATOR.bit_generator.state
+    return lambda: setattr(GENERATOR.bit_generator, "state", state)
