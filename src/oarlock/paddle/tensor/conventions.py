@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from typing import Any, ParamSpec, TypeAlias, TypeVar
 
 from oarlock.errors import ArgumentTypeError
+from oarlock.ir.types import INT32
 from oarlock.operators.arguments import as_axis
 from oarlock.paddle.core.dispatch import RECORDER, apply
 from oarlock.paddle.core.mutation import overwrite, rebind
@@ -121,10 +122,13 @@ def takes_sizes(function: Callable[..., Tensor]) -> Callable[..., Tensor]:
 def select(condition: Tensor, x: Operand, y: Operand) -> Tensor:
     """Paddle's own `where` kernel does not broadcast, so a program spells that out."""
     operands = [condition, *promoted(x, y)]
-    if RECORDER.get() is not None and any(-1 in one.shape or one.shape != condition.shape for one in operands):
-        zeros = [apply("full_like", one, 0, dtype=operands[1]._dtype) for one in operands]
-        whole = apply("shape64", zeros[0] + zeros[1] + zeros[2])
-        operands = [apply("expand", one, whole) for one in operands]
+    shapes = {one._type.shape: one for one in operands} if RECORDER.get() is not None else {}
+    if len(shapes) > 1:
+        wide = [one for one in shapes.values() if one.ndim]
+        zeros = (apply("full_like", one, 0, dtype=INT32) for one in wide)
+        whole = wide[0] if len(wide) == 1 else functools.reduce(functools.partial(apply, "add"), zeros)
+        sizes = apply("shape64", whole) if -1 in whole.shape else whole.shape
+        operands = [one if one._type.shape == whole._type.shape else apply("expand", one, sizes) for one in operands]
     return apply("where", *operands)
 
 

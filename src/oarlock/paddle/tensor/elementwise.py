@@ -3,11 +3,11 @@
 import math
 from collections.abc import Sequence
 
-from oarlock.errors import ArgumentTypeError, OperandError
+from oarlock.errors import ArgumentTypeError, OperandError, UnsupportedError
 from oarlock.ir.types import FLOAT64, is_float, is_integer
 from oarlock.operators.arguments import require_one_of
 from oarlock.paddle.core.conversion import converted
-from oarlock.paddle.core.dispatch import apply
+from oarlock.paddle.core.dispatch import RECORDER, apply
 from oarlock.paddle.core.elementwise import binary
 from oarlock.paddle.core.mutation import in_place, overwrite
 from oarlock.paddle.core.promotion import compared, floating, promoted
@@ -133,15 +133,15 @@ def ldexp(x: Tensor, y: Tensor, name: str | None = None) -> Tensor:
 
 @method
 def gcd(x: Tensor, y: Tensor, name: str | None = None) -> Tensor:
-    x, y = map(abs, promoted(x, y))
+    x, y = promoted(x, y)
     if not is_integer(x._dtype):
         raise ArgumentTypeError(f"gcd: takes integers, not {x._dtype}")
-    # Euclid's steps are most for Fibonacci numbers, which gain a bit in 1.44 steps.
-    for _ in range(math.ceil(1.45 * 8 * x._dtype.itemsize) + 1):
+    if RECORDER.get() is not None:
+        raise UnsupportedError("gcd: the number of Euclid's steps depends on the data, so it needs eager mode")
+    x, y = abs(x + y * 0), abs(y)  # The sum broadcasts.
+    while y._array.any():
         done = y == 0
         x, y = select(done, x, y), x % select(done, 1, y)
-        if y._data is not None and not y._data.any():
-            break
     return x
 
 
