@@ -4,6 +4,7 @@ from oarlock.paddle.framework.parameter import Parameter
 from oarlock.paddle.nn import functional, initializer
 from oarlock.paddle.nn.clip import ClipGradByGlobalNorm, ClipGradByNorm, ClipGradByValue
 from oarlock.paddle.nn.layer.activation import *
+from oarlock.paddle.nn.layer.attention import *
 from oarlock.paddle.nn.layer.common import *
 from oarlock.paddle.nn.layer.container import *
 from oarlock.paddle.nn.layer.conv import *
@@ -11,4 +12,7 @@ from oarlock.paddle.nn.layer.layers import Layer
 from oarlock.paddle.nn.layer.loss import *
 from oarlock.paddle.nn.layer.norm import *
 from oarlock.paddle.nn.layer.pooling import *
+from oarlock.paddle.nn.layer.rnn import *
+from oarlock.paddle.nn.layer.rnn_cells import *
+from oarlock.paddle.nn.layer.transformer import *
 from oarlock.paddle.nn.layer.vision import *

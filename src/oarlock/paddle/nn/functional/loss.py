@@ -1,7 +1,7 @@
 """Losses."""
 
 from oarlock.errors import OperandError
-from oarlock.ir.types import FLOAT32, UNKNOWN
+from oarlock.ir.types import UNKNOWN
 from oarlock.paddle.core.conversion import converted
 from oarlock.paddle.core.dispatch import apply, apply_all
 from oarlock.paddle.core.tensor import Tensor
@@ -135,15 +135,8 @@ def nll_loss(
 ) -> Tensor:
     if input.ndim < 2 or label.ndim != input.ndim - 1:
         raise OperandError(f"nll_loss: labels of shape {label.shape} do not fit scores of shape {input.shape}")
-    counted = label != ignore_index
-    # Choosing, unlike multiplying, lets the other classes be impossible.
-    classes = one_hot(label * _indicator(counted, label), size_of(input, 1)) * apply(
-        "unsqueeze", converted(counted, FLOAT32), [-1]
-    )
-    scores = apply("transpose", input, perm=[0, *range(2, input.ndim), 1])
-    picked = apply(
-        "sum", apply("where", classes != 0, scores, apply("full_like", scores, 0, dtype=scores._dtype)), [-1]
-    )
+    classes = apply("unsqueeze", label * _indicator(label != ignore_index, label), [1])
+    picked = apply("squeeze", apply("take_along_axis", input, classes, axis=1), [1])
     weights = _label_weights(label, weight, ignore_index, input, 1)
     return _reduced(-picked * weights, reduction, weights)
 

@@ -22,7 +22,7 @@ def dotted(prefix: str, name: str) -> str:
 
 
 class Members:
-    """Assigning a parameter or a layer to an attribute registers it. So does a tensor, as a buffer that is not saved."""
+    """Assigning a parameter or a layer to an attribute registers it. A tensor becomes a buffer that is not saved."""
 
     _parameters: dict[str, Any]
     _sub_layers: dict[str, Any]
