@@ -5,17 +5,14 @@ from collections.abc import Callable, Sequence
 from oarlock import primitives as p
 from oarlock.autodiff.rules import rule_for
 from oarlock.errors import UnsupportedError
-from oarlock.ir import Value
+from oarlock.ir import Node, Value
 from oarlock.ir.types import is_float
 
-# From a value, its gradient and which of its node's operands matter: the gradient of each operand.
-Pullback = Callable[[Value, Value, Sequence[bool]], Sequence[Value | None]]
+# From a node, its result, the result's gradient and which operands matter: the gradient of each operand.
+Pullback = Callable[[Node, Value, Value, Sequence[bool]], Sequence[Value | None]]
 
 
-def pull_back(result: Value, gradient: Value, needed: Sequence[bool]) -> list[Value | None]:
-    node = result.node
-    assert node is not None
-
+def pull_back(node: Node, result: Value, gradient: Value, needed: Sequence[bool]) -> list[Value | None]:
     def pull(position: int, operand: Value) -> Value | None:
         try:
             rule = rule_for(node.op, position)
@@ -65,8 +62,8 @@ def gradients(
             found[value] = gradient
         operands = list(value.node.inputs) if value.node is not None else []
         needed = [operand in matters for operand in operands]
-        if any(needed):
-            contribute(operands, pullback(value, gradient, needed))
+        if value.node is not None and any(needed):
+            contribute(operands, pullback(value.node, value, gradient, needed))
     return found
 
 

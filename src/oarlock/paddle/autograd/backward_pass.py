@@ -5,10 +5,10 @@ from typing import Any
 
 from oarlock import primitives as p
 from oarlock.autodiff import gradients
-from oarlock.autodiff.reverse import pull_back
 from oarlock.errors import OperandError, StateError, UnsupportedError
-from oarlock.ir import Value
+from oarlock.ir import Node, Value
 from oarlock.paddle.autograd.modes import set_grad_enabled
+from oarlock.paddle.autograd.steps import pull_through
 from oarlock.paddle.core.dispatch import RECORDER, apply
 from oarlock.paddle.core.tape import EagerBuilder, Tracked
 from oarlock.paddle.core.tensor import Tensor
@@ -86,17 +86,14 @@ def _differentiate(
     given = _listed(seeds) or [None] * len(results)
     if len(given) != len(results):
         raise OperandError(f"{len(results)} outputs need as many gradients, not {len(given)}")
-    builder = EagerBuilder(recording=create_graph)
 
-    def pull(result: Value, gradient: Value, needed: Sequence[bool]) -> Sequence[Value | None]:
+    def pull(_: Node, result: Value, gradient: Value, needed: Sequence[bool]) -> Sequence[Value | None]:
         assert isinstance(result, Tracked) and result.step is not None
         step = result.step
         if isinstance(step.op, CustomStep):
             shares = step.op.pull_back(gradient)
         else:
-            builder.saved, builder.saved_at = (result, *step.inputs), step.time
-            shares = pull_back(result, gradient, needed)
-            builder.saved = ()
+            shares = pull_through(step, result, gradient, needed, create_graph)
         if not retain_graph:
             step.op, step.inputs = _Freed(), ()
         return shares
@@ -113,7 +110,7 @@ def _differentiate(
         step = value.step if isinstance(value, Tracked) else None
         return is_wanted(value) or (step is not None and isinstance(step.op, _Freed))
 
-    with builder.active(), set_grad_enabled(create_graph):
+    with EagerBuilder(recording=create_graph).active(), set_grad_enabled(create_graph):
         starts = [_seed(result, seed) for result, seed in zip(results, given, strict=True)]
         return gradients(results, starts, lambda value: isinstance(value, Tracked) and matters(value), pull, finish)
 

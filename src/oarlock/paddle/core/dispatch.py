@@ -10,7 +10,7 @@ import numpy as np
 from oarlock import primitives as p
 from oarlock.ir import Value
 from oarlock.operators import OPERATORS, Operator
-from oarlock.paddle.core.recipes import Recipe, trace
+from oarlock.paddle.core.recipes import MOST_RECIPES, Recipe, trace
 from oarlock.paddle.core.tape import GRAD_ENABLED, EagerBuilder, remember
 from oarlock.paddle.core.tensor import Tensor
 from oarlock.paddle.core.views import eager_value, mark_view
@@ -19,7 +19,6 @@ from oarlock.paddle.core.views import eager_value, mark_view
 _VIEW_OPERATORS = frozenset(
     ("flatten", "reshape", "slice", "squeeze", "strided_slice", "transpose", "unbind", "unsqueeze")
 )
-_MOST_RECIPES = 2048
 _PLAIN, _SEQUENCES = frozenset((int, bool, str, type(None))), (list, tuple)
 
 
@@ -59,7 +58,7 @@ def dispatch(name: str, operands: Sequence[Any], attrs: Mapping[str, Any]) -> li
     try:
         recipe = _recipes[key := tuple(parts)]
     except KeyError:
-        if len(_recipes) >= _MOST_RECIPES:
+        if len(_recipes) >= MOST_RECIPES:
             _recipes.clear()
         types = [tensor._type for tensor in tensors]
         recipe = _recipes[key] = trace(functools.partial(_call, name, operands, attrs), types)
@@ -71,7 +70,10 @@ def dispatch(name: str, operands: Sequence[Any], attrs: Mapping[str, Any]) -> li
         if tensor._value is not None or (tensor._base is not None and tensor._base._value is not None):
             tracked = GRAD_ENABLED.get()
     if recipe is not None and not tracked:
-        results = recipe.run(arrays)
+        results = []
+        for array in recipe.compute(arrays):
+            results.append(result := object.__new__(Tensor))
+            result._data = array
     else:
         values = [eager_value(tensor) if tracked else Value.constant(tensor._array) for tensor in tensors]
         if recipe is not None:

@@ -1,4 +1,4 @@
-"""Eager convolutions and pools start on NumPy, and move to generated code once they have earned the compile time."""
+"""Eager convolutions, pools and large reductions start on NumPy, and move to generated code once that pays."""
 
 import functools
 import os
@@ -24,11 +24,13 @@ WORK_BEFORE_COMPILING = 500_000_000
 # What NumPy spends on an element that it copies or compares, in the same unit.
 _WORK_PER_MOVE = 40
 _MOST_KERNELS = 512
+# Below this many elements, NumPy reduces them sooner than a plan can be called.
+_LARGE = 20_000
 
 
 def kernel_for(op: p.Primitive, attrs: Mapping[str, Any]) -> Callable[..., Any]:
     """The primitive as a function of arrays."""
-    if op is p.conv or op is p.pool:
+    if op in (p.conv, p.pool, p.reduce):
         return functools.partial(_run, op, attrs)
     return functools.partial(op.kernel, **attrs) if attrs else op.kernel
 
@@ -66,7 +68,7 @@ def _site(*key: Hashable) -> _Site:
 
 
 def _run(op: p.Primitive, attrs: Mapping[str, Any], *arrays: Array) -> Any:
-    if arrays[0].dtype != FLOAT32:
+    if (op is p.reduce and arrays[0].size < _LARGE) or arrays[0].dtype != FLOAT32:
         return op.kernel(*arrays, **attrs)
     site = _site(op, *attrs.items(), *((array.shape, array.strides) for array in arrays))
     heat = site.heat_of(arrays[1]) if op is p.conv else site.general
@@ -81,6 +83,8 @@ def _run(op: p.Primitive, attrs: Mapping[str, Any], *arrays: Array) -> Any:
 
 
 def _work(arrays: Sequence[Array], attrs: Mapping[str, Any], result: Array) -> int:
+    if "strides" not in attrs:
+        return _WORK_PER_MOVE * arrays[0].size
     taps = int(np.prod(attrs.get("window") or arrays[1].shape[:2]))
     pixels = result.size // max(result.shape[3], 1)
     products = pixels * arrays[1].size if arrays[1:] else 0

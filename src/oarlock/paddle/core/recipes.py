@@ -7,14 +7,15 @@ from typing import Any
 import numpy as np
 
 from oarlock.errors import UnsupportedError
-from oarlock.ir import Graph, Node, TensorType, Value
+from oarlock.ir import Array, Graph, Node, TensorType, Value
 from oarlock.ir.rewrite import remove_dead_nodes
 from oarlock.ir.types import static_shape
 from oarlock.paddle.core.hot_kernels import kernel_for
 from oarlock.paddle.core.tape import QUIET, remember
-from oarlock.paddle.core.tensor import Tensor
 from oarlock.passes.folding import FoldingBuilder
 from oarlock.primitives import VIEWS, Primitive, broadcast, sizes, stop_gradient
+
+MOST_RECIPES = 2048
 
 
 @dataclass
@@ -34,18 +35,16 @@ class Recipe:
         if len(self.steps) == 1 and self.steps[0][2] == list(range(self.results[0])) and len(self.results) == 1:
             self._only_kernel = self.steps[0][1]
 
-    def run(self, arrays: list[Any]) -> list[Tensor]:
+    def compute(self, arrays: list[Any]) -> list[Array]:
         """It extends `arrays`."""
         arrays += self._constant_arrays
         run = QUIET.copy().run
         if self._only_kernel is not None:
-            result = object.__new__(Tensor)
-            result._data = np.asarray(run(self._only_kernel, *arrays))
-            return [result]
+            return [np.asarray(run(self._only_kernel, *arrays))]
         fetch = arrays.__getitem__
         for _, kernel, reads in self.steps:
             arrays.append(np.asarray(run(kernel, *map(fetch, reads))))
-        return list(map(Tensor._holding, map(fetch, self.results)))
+        return list(map(fetch, self.results))
 
     def run_tracked(self, operands: list[Value]) -> list[Value]:
         values, run = operands + self.constants, QUIET.copy().run

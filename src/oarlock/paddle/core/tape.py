@@ -9,7 +9,6 @@ from typing import Any, cast
 
 import numpy as np
 
-from oarlock.errors import StateError
 from oarlock.ir import Array, Builder, Graph, Node, TensorType, Value
 from oarlock.ir.builder import TypedOp
 from oarlock.ir.graph import Op
@@ -60,27 +59,12 @@ class EagerBuilder(Builder):
     def __init__(self, recording: bool) -> None:
         super().__init__(Graph())
         self.recording = recording
-        # Values that a gradient rule may read only if nothing has written to them since `saved_at`.
-        self.saved: Sequence[Value] = ()
-        self.saved_at = 0
 
     def apply(self, op: TypedOp, inputs: Sequence[Value], attrs: Mapping[str, Any]) -> Value:
-        if self.saved:
-            # Only a gradient rule gets here, and its operands' types were checked on the way forward.
-            self._check_unchanged(inputs)
-        else:
-            op.infer(*[value.type for value in inputs], **attrs)
+        op.infer(*[value.type for value in inputs], **attrs)
         assert isinstance(op, Primitive)
         data = np.asarray(QUIET.copy().run(kernel_for(op, attrs), *[value.data for value in inputs]))
         return remember(op, inputs, attrs, data) if self.recording else Value.constant(data)
-
-    def _check_unchanged(self, inputs: Sequence[Value]) -> None:
-        for value in inputs:
-            if value in self.saved and written_since(cast(Array, value.data), self.saved_at):
-                raise StateError(
-                    f"a tensor of type {value.type} that the gradient needs was changed in place after it was "
-                    "used; change a clone() of it instead"
-                )
 
 
 def remember(op: Op, inputs: Sequence[Value], attrs: Mapping[str, Any], data: Array) -> Value:

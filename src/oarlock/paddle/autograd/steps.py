@@ -1,0 +1,53 @@
+"""Takes a gradient back through one step of an eager history."""
+
+import functools
+from collections.abc import Sequence
+from typing import Any
+
+from oarlock.autodiff.reverse import pull_back
+from oarlock.errors import StateError
+from oarlock.ir import Node, Origin, TensorType, Value
+from oarlock.ir.graph import Op
+from oarlock.paddle.core.recipes import MOST_RECIPES, Recipe, trace
+from oarlock.paddle.core.tape import Step
+from oarlock.paddle.core.writes import written_since
+
+
+def pull_through(
+    step: Step, result: Value, gradient: Value, needed: Sequence[bool], record: bool
+) -> list[Value | None]:
+    saved = [result, *step.inputs]
+    recipe, given, read = _recipe(step.op, tuple(step.attrs.items()), tuple(needed), *[value.type for value in saved])
+    for position in read:
+        data = saved[position].data
+        if data is not None and written_since(data, step.time):
+            raise StateError(
+                f"a tensor of type {saved[position].type} that the gradient needs was changed in place after it was "
+                "used; change a clone() of it instead"
+            )
+    operands = [*saved, gradient]
+    made = iter(
+        recipe.run_tracked(operands) if record else map(Value.constant, recipe.compute([x.data for x in operands]))
+    )
+    return [next(made) if flows else None for flows in given]
+
+
+@functools.lru_cache(MOST_RECIPES)
+def _recipe(
+    op: Op, attrs: tuple[tuple[str, Any], ...], needed: tuple[bool, ...], *types: TensorType
+) -> tuple[Recipe, list[bool], list[int]]:
+    """The gradient rule, which operands it gives a gradient, and which of the result and the operands it reads."""
+    given: list[bool] = []
+
+    def rule(values: Sequence[Value]) -> list[Value]:
+        result, *operands, gradient = values
+        # This node is outside the traced graph, and only tells the rule what it is about.
+        node = Node(op, operands, dict(attrs), [], Origin(op.name))
+        shares = pull_back(node, result, gradient, needed)
+        given.extend(share is not None for share in shares)
+        return [share for share in shares if share is not None]
+
+    recipe = trace(rule, [*types, types[0]])
+    assert recipe is not None
+    read = {number for _, _, reads in recipe.steps for number in reads} | set(recipe.results)
+    return recipe, given, [position for position in range(len(types)) if position in read]
