@@ -74,7 +74,7 @@ def test_the_list_reaches_into_branches_and_past_unsupported_types(tmp_path):
     chosen = model.op("if", x)
     model.ops[-1]["regions"] = [branch]
     model.output(chosen)
-    with pytest.raises(oarlock.UnsupportedError, match=r"fft_r2c \(1x\); if \(1x\); svd \(1x\)$"):
+    with pytest.raises(oarlock.UnsupportedError, match=r"fft_r2c \(1x\); svd \(1x\)$"):
         oarlock.load(model.save(tmp_path))
 
 
