@@ -25,7 +25,8 @@ def every_pair(dtype):
 def test_arithmetic_on_extreme_values(target, dtype):
     is_float, is_integer, is_number = "float" in dtype, "int" in dtype, dtype != "bool"
     binary = [p.add, p.multiply, p.maximum, p.minimum, p.equal, p.less, p.less_equal, *[p.subtract] * is_number]
-    binary += [p.divide] if is_float else [p.bitwise_and, p.bitwise_or, *[p.floor_divide, p.remainder] * is_integer]
+    binary += [p.divide] if is_float else [p.bitwise_and, p.bitwise_or, p.bitwise_xor]
+    binary += [p.floor_divide, p.remainder] * is_integer
     unary = [*[p.negate, p.absolute] * is_number, p.sqrt if is_float else p.bitwise_not]
 
     def function(a, b):
@@ -52,6 +53,17 @@ def test_functions(target):
         return [op(x) for op in (p.exp, p.log, p.tanh, p.erf, p.sigmoid, p.gelu, p.floor)]
 
     Compiled(target, function, tensor("n")).check(grid(n=[1, 3, 4, 5, 8, 15, 16, 17, 4095, 4096, 4097, 8200]))
+
+
+def test_functions_keep_their_digits_near_zero_and_at_the_extremes(target):
+    magnitudes = [0, *np.geomspace(1e-30, 80, 400), 0.5, 1, 1.5, 2.5, 2**23 - 0.5, 2**23 + 1, 3e38, np.inf, np.nan]
+    x = np.float32([*magnitudes, *np.negative(magnitudes)])
+    compiled = Compiled(target, lambda x: [p.rint(x), p.log1p(x), p.expm1(p.stop_gradient(x))], tensor(len(x)))
+    assert {step.backend for step in compiled.steps} == {"cpu"}
+    for actual, expected in zip(
+        *(plan.run([x], call_with({})) for plan in (compiled.plan, compiled.reference)), strict=True
+    ):
+        np.testing.assert_allclose(actual, expected, rtol=2e-6)
 
 
 @pytest.mark.parametrize("last", ["c", 2, 19])

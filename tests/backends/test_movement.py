@@ -108,3 +108,14 @@ def test_sizes_that_are_equal_only_by_a_guard(target):
         return p.add(p.softmax(x), y), p.concat(x, p.exp(y), axis=0), p.matmul(p.add(x, weight(5)), weight(5, 3))
 
     Compiled(target, function, tensor("a", "b"), tensor("c", 5)).check([{"a": 3, "b": 5, "c": 3}])
+
+
+def test_update_slice(target):
+    def function(x, row):
+        def update(block, *starts):
+            return p.update_slice(x, block, starts=starts, steps=(1, 1))
+
+        column = p.negate(p.narrow(x, 1, 0, 2))
+        return update(row, x.shape[0] - 1, 1), p.exp(update(row, 0, 2)), update(column, 0, 3), update(p.exp(x), 0, 0)
+
+    Compiled(target, function, tensor("n", 5), tensor(1, 3)).check(grid(n=[1, 2, 9]))

@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+
 from tests.support.model_files import PirModel
 
 

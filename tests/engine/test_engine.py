@@ -4,11 +4,11 @@ from itertools import groupby
 
 import numpy as np
 import pytest
-from tests.support.model_files import PirModel
 
 import oarlock
 from oarlock.engine import compiler
 from oarlock.engine.options import available_cores
+from tests.support.model_files import PirModel
 
 
 @pytest.fixture

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
-from tests.support.model_files import PirModel
 
 import oarlock
+from tests.support.model_files import PirModel
 
 
 @pytest.fixture(scope="module", params=["cpu", "reference"])

@@ -75,7 +75,8 @@ class Routine:
                 continue
             if len(self._served) >= _MOST_REMEMBERED_SHAPES:
                 self._served.clear()
-            self._served[shapes] = plan, admitted
+            if plan is self.plan or plan in self._variants:
+                self._served[shapes] = plan, admitted
             return Outcome(outputs, plan, call.sizes)
         raise InputError("the sizes that depend on this input's data differ from one computation to the next")
 

@@ -6,13 +6,15 @@ from oarlock import primitives as p
 from oarlock.ir import Graph, Node, Value
 
 _NEUTRAL = {p.add: 0, p.multiply: 1}
+# Gradients are taken while a graph is lowered, so `stop_gradient` has done its work by now.
+_IDENTITIES_IF_SAME_TYPE = (p.reshape, p.broadcast, p.cast, p.pad, p.stop_gradient)
 
 
 def drop_identities(graph: Graph, node: Node) -> Value | None:
     if not node.inputs or node.inputs[0].type != node.output.type:
         return None
     x, last = node.inputs[0], node.inputs[-1]
-    if node.op in (p.reshape, p.broadcast, p.cast, p.pad) or (node.op is p.concat and len(node.inputs) == 1):
+    if node.op in _IDENTITIES_IF_SAME_TYPE or (node.op is p.concat and len(node.inputs) == 1):
         return x
     if node.op is p.transpose and node.attrs["perm"] == tuple(range(x.rank)):
         return x

@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from oarlock import primitives as p
+from oarlock.backends.cpu import derived_math
 from oarlock.backends.cpu.prepare import copy
 from oarlock.codegen import vector_math
 from oarlock.codegen.registers import Reg, lanewise, larger, select, smaller
@@ -32,6 +33,7 @@ _ANY_DTYPE: _Emitters = {
     p.less_equal: operator.le,
     p.bitwise_and: operator.and_,
     p.bitwise_or: operator.or_,
+    p.bitwise_xor: operator.xor,
     p.bitwise_not: operator.invert,
     p.where: select,
 }
@@ -42,6 +44,9 @@ _FLOAT32: _Emitters = {
     p.erf: vector_math.erf,
     p.sigmoid: vector_math.sigmoid,
     p.floor: vector_math.floor,
+    p.rint: derived_math.rint,
+    p.log1p: derived_math.log1p,
+    p.expm1: derived_math.expm1,
 }
 _INTEGER: _Emitters = {
     p.floor_divide: vector_math.floor_divide,
@@ -51,7 +56,7 @@ _EMITTERS = _ANY_DTYPE | _FLOAT32 | _INTEGER
 
 
 def lanewise_refusal(node: Node) -> str | None:
-    dtype = node.inputs[-1].dtype
+    dtype = (node.inputs or node.outputs)[-1].dtype
     if node.op in _FLOAT32 or node.op is p.gelu:
         supported = dtype == FLOAT32
     elif node.op in _INTEGER:

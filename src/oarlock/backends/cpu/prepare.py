@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from oarlock import primitives as p
 from oarlock.backends.cpu.views import counters, through_views
-from oarlock.ir import Graph, Node, Value
+from oarlock.ir import Graph, Node, Shape, Value
 from oarlock.ir.builder import active_builder
 from oarlock.ir.rewrite import rewrite
 from oarlock.ir.shapes import flatten_index
@@ -69,6 +69,8 @@ def _decompose(graph: Graph, node: Node) -> Value | None:
     if node.op is p.gelu:
         assert p.gelu.decomposition
         return p.gelu.decomposition(*node.inputs)
+    if node.op is p.update_slice:
+        return _with_block(node.inputs[0], node.inputs[1], node.attrs["starts"])
     if node.op is not p.pad:
         return None
     (x,) = node.inputs
@@ -79,6 +81,21 @@ def _decompose(graph: Graph, node: Node) -> Value | None:
         )
         x = p.concat(*before, x, *after, axis=axis) if before or after else x
     return x
+
+
+def _with_block(x: Value, block: Value, starts: Shape, axis: int = 0) -> Value:
+    """Axis by axis: what lies before the block, the slab that holds it, and what lies after."""
+    if axis == x.rank:
+        return block
+    start, count, size = starts[axis], block.shape[axis], x.shape[axis]
+    if count == size:
+        return _with_block(x, block, starts, axis + 1)
+    slab = _with_block(p.narrow(x, axis, start, count), block, starts, axis + 1)
+    before, after = (
+        [p.narrow(x, axis, first, length)] if length != 0 else []
+        for first, length in ((0, start), (start + count, size - start - count))
+    )
+    return p.concat(*before, slab, *after, axis=axis)
 
 
 def _transpose_as_reshape(graph: Graph, node: Node) -> Value | None:

@@ -30,7 +30,9 @@ def cond(
     _check_condition(pred, "cond")
     if RECORDER.get() is None:
         return branches[not pred]()
-    return record_branch(active_recorder("cond"), pred if pred._dtype == BOOL else apply("cast", pred, dtype=BOOL), branches)
+    return record_branch(
+        active_recorder("cond"), pred if pred._dtype == BOOL else apply("cast", pred, dtype=BOOL), branches
+    )
 
 
 def while_loop(
@@ -96,7 +98,8 @@ def switch_case(
     pairs = [item if isinstance(item, tuple) else (position, item) for position, item in enumerate(items)]
     if not all(len(pair) == 2 and isinstance(pair[0], int) for pair in pairs):
         raise ArgumentTypeError("switch_case: each branch must be a function, or a pair (integer, function)")
-    if len(functions := dict(pairs)) < len(pairs):
+    functions: dict[int, _Branch] = dict(pairs)
+    if len(functions) < len(pairs):
         raise OperandError(f"switch_case: the indices {[index for index, _ in pairs]} are not distinct")
     return case([(binary("equal", branch_index, index), functions[index]) for index in sorted(functions)], default)
 

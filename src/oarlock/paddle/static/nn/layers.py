@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from typing import Any
 
 from oarlock.errors import OperandError, UnsupportedError
 from oarlock.paddle.core.dispatch import apply
@@ -21,9 +22,11 @@ def fc(
 ) -> Tensor:
     """The axes from `num_flatten_dims` on are the features. Several inputs have a weight each, and are summed."""
     inputs = [x] if isinstance(x, Tensor) else list(x)
-    attrs = list(weight_attr) if isinstance(weight_attr, list | tuple) else [weight_attr] * len(inputs)
+    attrs: list[Any] = list(weight_attr) if isinstance(weight_attr, list | tuple) else [weight_attr] * len(inputs)
     if not inputs or len(attrs) != len(inputs):
-        raise OperandError(f"fc needs one or more inputs and a weight_attr for each, not {len(inputs)} and {len(attrs)}")
+        raise OperandError(
+            f"fc needs one or more inputs and a weight_attr for each, not {len(inputs)} and {len(attrs)}"
+        )
     if activation is not None and not hasattr(functional, activation):
         raise UnsupportedError(f"fc: there is no activation {activation!r}")
     total, *others = (_project(one, size, num_flatten_dims, attr) for one, attr in zip(inputs, attrs, strict=True))
@@ -31,7 +34,7 @@ def fc(
         others.append(create_parameter([size], total.dtype, attr=bias_attr, is_bias=True))
     for other in others:
         total = apply("add", total, other)
-    return total if activation is None else getattr(functional, activation)(total)  # type: ignore[no-any-return]
+    return total if activation is None else getattr(functional, activation)(total)
 
 
 def _project(x: Tensor, size: int, first_feature: int, attr: ParamAttrLike) -> Tensor:

@@ -1,0 +1,106 @@
+"""Sizes, axes and ranks that depend on the data of a run."""
+
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+
+import oarlock
+from oarlock import paddle
+from oarlock.engine import compiler
+from oarlock.engine.building import engine_for
+from oarlock.paddle.static.extraction import Extraction
+
+X = np.arange(24, dtype=np.float32).reshape(4, 6) - 10
+
+
+@pytest.fixture(params=["cpu", "reference"])
+def build(request):
+    """Records a function of inputs given as (shape, dtype), and gives a function that runs it on arrays."""
+
+    def build(function, **inputs):
+        program = paddle.static.Program()
+        with program._recorder.active():
+            result = function(*(paddle.static.data(name, *spec) for name, spec in inputs.items()))
+        graph = Extraction(program._recorder, [program._recorder.value_of(result)]).graph
+        engine = engine_for(graph, backend=request.param)
+
+        def run(*arrays):
+            return engine.run(dict(zip(inputs, arrays, strict=True)))["fetch_name_0"]
+
+        run.engine, run.shape = engine, result.shape
+        return run
+
+    return build
+
+
+@pytest.fixture
+def compilations(monkeypatch):
+    seen, compile_graph = [], compiler.compile_graph
+    monkeypatch.setattr(compiler, "compile_graph", lambda *args: seen.append(1) or compile_graph(*args))
+    return seen
+
+
+def same(actual, expected):
+    np.testing.assert_array_equal(actual, expected, strict=True)
+
+
+def test_a_fed_shape_keeps_its_special_values_and_shares_code(build, compilations):
+    run = build(lambda x, shape: paddle.reshape(x * 2, shape) + 1, x=([-1, 6], "float32"), shape=([2], "int64"))
+    for shape, meant in [((3, 8), (3, 8)), ((2, 12), (2, 12)), ((-1, 3), (8, 3)), ((0, -1), (4, 6))] * 2:
+        same(run(X, shape), (X * 2 + 1).reshape(meant))
+    same(run(X, (-1, 2)), (X * 2 + 1).reshape(12, 2))
+    assert len(compilations) == 3
+    with pytest.raises(oarlock.InputError, match=r"reshape.*number of elements.*24 and 25"):
+        run(X, (5, 5))
+
+
+def test_fed_bounds_may_be_negative_or_outside(build):
+    run = build(lambda x, a, b: paddle.slice(x, [1], a, b), x=([4, -1], "float32"), a=([1], "int32"), b=([1], "int64"))
+    for start, end in [(1, 3), (0, 9), (-4, -2), (-9, -1), (5, 2), (2, 2**63 - 1), (-(2**31), 2), (7, 9)]:
+        same(run(X, [start], [end]), X[:, start:end])
+
+
+def test_a_fed_axis_selects_a_variant_once(build, compilations):
+    run = build(lambda x, axis: paddle.concat([x, -x], axis), x=([4, 6], "float32"), axis=([1], "int64"))
+    assert run.shape == [-1, -1]
+    for axis in (0, 1, -1) * 2:
+        same(run(X, [axis]), np.concatenate([X, -X], axis))
+    assert len(compilations) == 3
+    assert run.engine.explain()
+    with pytest.raises(oarlock.InputError, match="axis 2 is out of range"):
+        run(X, [2])
+
+
+def test_a_selection_may_have_any_length_from_any_thread(build):
+    run = build(lambda x: paddle.masked_select(x, x > 0) * 2, x=([-1, 6], "float32"))
+    inputs = [X, X - 100, X - 12, X[:0], X + 5] * 3
+    with ThreadPoolExecutor(3) as callers:
+        for result, x in zip(callers.map(run, inputs), inputs, strict=True):
+            same(result, x[x > 0] * 2)
+
+
+def test_a_late_size_broadcasts_or_is_refused(build):
+    run = build(lambda x, y: paddle.masked_select(x, x > 0) + y, x=([4], "float32"), y=([-1], "float32"))
+    y = np.float32([10, 20, 30])
+    same(run([1, 2, 3, 0], y), y + np.float32([1, 2, 3]))
+    same(run([0, 2, 0, 0], y), y + 2)
+    with pytest.raises(oarlock.InputError, match="equal, or 1"):
+        run([1, 2, 0, 0], y)
+
+
+def test_sizes_too_large_for_memory_are_refused_before_any_kernel_runs(build):
+    run = build(lambda x, shape: paddle.expand(x, shape).sum(), x=([1], "float32"), shape=([3], "int64"))
+    assert run([2], [2, 3, 4]) == 48
+    with pytest.raises(oarlock.InputError, match="fit in memory"):
+        run([2], [2**30] * 3)
+
+
+def test_starting_again_draws_the_same_random_numbers(build):
+    run = build(lambda limit: paddle.nonzero(paddle.rand([2]) < limit), limit=([], "float32"))
+    paddle.seed(1)
+    expected = [paddle.nonzero(paddle.rand([2]) < 0.25).numpy() for _ in range(12)]
+    assert {0, 1} <= set(map(len, expected))
+    paddle.seed(1)
+    for positions in expected:
+        same(run(np.float32(0.25)), positions)
