@@ -2,6 +2,7 @@
 
 import hashlib
 import pickle
+import signal
 import subprocess
 import sys
 import tempfile
@@ -10,6 +11,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).parents[2]
 CACHE = ROOT / ".cache" / "paddle-runs"
+PATIENCE_SECONDS = 20
 
 
 def run_in_paddle(jobs):
@@ -26,7 +28,7 @@ def run_in_paddle(jobs):
             done = subprocess.run(command, cwd=ROOT, capture_output=True, text=True, errors="replace", timeout=600)
         if crashed := next((path for path in pending if not path.exists()), None):
             assert "started" in done.stdout, done.stderr
-            crashes[crashed] = f"real Paddle crashed:\n{done.stderr[-3000:]}"
+            crashes[crashed] = f"real Paddle crashed or hung (status {done.returncode}):\n{done.stderr[-3000:]}"
     return [crashes.get(path) or pickle.loads(path.read_bytes()) for path in paths]
 
 
@@ -59,6 +61,7 @@ def _write_answers(job_file):
 
     print("started", flush=True)
     for path, (prefix, inputs, how) in pickle.loads(Path(job_file).read_bytes()).items():
+        signal.alarm(PATIENCE_SECONDS)  # It ends the process, even inside a kernel.
         try:
             answer = (_through_jit if how == "jit" else _through_inference)(paddle, str(prefix), inputs)
         except Exception:

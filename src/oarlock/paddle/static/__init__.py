@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from oarlock.paddle.static import nn
 from oarlock.paddle.static.backward import append_backward, gradients
 from oarlock.paddle.static.executor import Executor
 from oarlock.paddle.static.files import load_inference_model, save_inference_model
@@ -18,6 +19,7 @@ __all__ = [
     "default_startup_program",
     "gradients",
     "load_inference_model",
+    "nn",
     "program_guard",
     "save_inference_model",
 ]
