@@ -8,6 +8,7 @@ from oarlock.paddle.core.conversion import as_tensor
 from oarlock.paddle.core.dispatch import apply
 from oarlock.paddle.core.elementwise import binary
 from oarlock.paddle.core.tensor import Tensor, method
+from oarlock.paddle.tensor.conventions import sizes_of, takes_dim
 from oarlock.paddle.tensor.integer_arguments import (
     Int,
     Ints,
@@ -15,7 +16,6 @@ from oarlock.paddle.tensor.integer_arguments import (
     integer,
     integer_list,
     integers,
-    sizes_of,
 )
 from oarlock.paddle.tensor.reshaping import expand, flatten, numel, unsqueeze
 
@@ -95,6 +95,7 @@ def gather(x: Tensor, index: Tensor, axis: Int | None = None, name: str | None =
 
 
 @method
+@takes_dim
 def index_select(x: Tensor, index: Tensor, axis: int = 0, name: str | None = None) -> Tensor:
     return apply("index_select", x, index, axis=axis_of(x, axis, "index_select: 'axis'"))
 
@@ -111,6 +112,7 @@ def index_sample(x: Tensor, index: Tensor) -> Tensor:
 
 
 @method
+@takes_dim
 def take_along_axis(arr: Tensor, indices: Tensor, axis: int, broadcast: bool = True) -> Tensor:
     axis = shared_axis(arr, indices, axis, "take_along_axis")
     if broadcast:

@@ -8,7 +8,6 @@ import numpy as np
 
 from oarlock.errors import ArgumentTypeError, OperandError
 from oarlock.ir.types import UNKNOWN, is_integer
-from oarlock.paddle.core.dispatch import apply
 from oarlock.paddle.core.tensor import Function, Tensor
 
 Int: TypeAlias = int | Tensor
@@ -56,14 +55,6 @@ def axis_of(x: Tensor, axis: Any, role: str, added: int = 0) -> int:
     if not -count <= position < count:
         raise OperandError(f"{role} is {position}, which is out of range for the shape {x.shape}")
     return position % count
-
-
-def sizes_of(x: Tensor) -> list[Int]:
-    """The shape, with a tensor for each size that only a run can tell."""
-    if UNKNOWN not in x.shape:
-        return list(x.shape)
-    actual = apply("shape64", x)
-    return [actual[axis] if size == UNKNOWN else size for axis, size in enumerate(x.shape)]
 
 
 def method_with_loose_integers(function: Function) -> Function:

@@ -1,6 +1,7 @@
 """`x[key]` and `x[key] = value`.
 
 A key is applied in two steps. Its integers, slices and new axes give a view; its tensors then pick from that view.
+So, as in Paddle and unlike NumPy, an integer does not count as an advanced index when the result's axes are placed.
 """
 
 from dataclasses import dataclass, field
@@ -18,12 +19,11 @@ from oarlock.paddle.core.elementwise import binary
 from oarlock.paddle.core.mutation import is_recorded, overwrite, writable_array
 from oarlock.paddle.core.tensor import Tensor, method
 from oarlock.paddle.core.views import mark_view
+from oarlock.paddle.tensor.conventions import OPEN_END
 from oarlock.paddle.tensor.gathering import gather, gather_nd, slice_and_drop, strided_slice
 from oarlock.paddle.tensor.integer_arguments import Int, integer
 from oarlock.paddle.tensor.reshaping import broadcast_tensors, moveaxis, unsqueeze
 
-# Paddle writes an open end as the largest int32.
-_END = 2**31 - 1
 _ALL = slice(None)
 _BASIC = frozenset((int, slice, NoneType, EllipsisType))
 
@@ -173,7 +173,7 @@ class _Ranges:
         for axis, entry in enumerate(entry for entry in basic if entry is not None):
             if not isinstance(entry, slice):
                 self.dropped.append(axis)
-                self._add(axis, entry, _END if type(entry) is int and entry == -1 else entry + 1, 1)
+                self._add(axis, entry, OPEN_END if type(entry) is int and entry == -1 else entry + 1, 1)
             elif any(part is not None for part in (entry.start, entry.stop, entry.step)):
                 step = 1 if entry.step is None else entry.step
                 first, last = self._whole_range(step)
@@ -193,9 +193,9 @@ class _Ranges:
     @staticmethod
     def _whole_range(step: Int) -> tuple[Int, Int]:
         if isinstance(step, int):
-            return (0, _END) if step > 0 else (-1, -_END)
+            return (0, OPEN_END) if step > 0 else (-1, -OPEN_END)
         sign = apply("clip", step, -1, 1)
-        return binary("multiply", sign, -_END), binary("multiply", sign, _END)
+        return binary("multiply", sign, -OPEN_END), binary("multiply", sign, OPEN_END)
 
 
 def _view(x: Tensor, basic: list[Any]) -> Tensor:
