@@ -1,1 +1,16 @@
-__all__: list[str] = []
+"""Parameters, checkpoints, and the switch between eager and static mode."""
+
+from oarlock.paddle.framework.checkpoints import load, save
+from oarlock.paddle.framework.parameter import ParamAttr, Parameter, create_parameter
+from oarlock.paddle.static.mode import disable_static, enable_static, in_dynamic_mode
+
+__all__ = [
+    "ParamAttr",
+    "Parameter",
+    "create_parameter",
+    "disable_static",
+    "enable_static",
+    "in_dynamic_mode",
+    "load",
+    "save",
+]
