@@ -59,6 +59,11 @@ def _split_form(arguments: Arguments) -> str | None:
     return None
 
 
+def _attribute_axes_first(arguments: Arguments) -> None:
+    if axes := arguments.pop("axes", None):
+        arguments["axis"] = axes
+
+
 def _reduction(operator: str, renames: str = "", **fixed: int) -> Translation:
     renames += " X:x dim:axis keep_dim:keepdim"
     return Translation(operator, renames, defaults={"axis": [0]}, fixed=fixed, adjust=_reduced_axes)
@@ -67,6 +72,7 @@ def _reduction(operator: str, renames: str = "", **fixed: int) -> Translation:
 _BINARY = "X:x Y:y"
 _CONV = "Input:x Filter:filter"
 _INTERP = "X:x OutSize:out_size SizeTensor*:size_tensor Scale:scale_tensor data_layout:data_format"
+_SLICE = "Input:x StartsTensorList*:starts StartsTensor:starts EndsTensorList*:ends EndsTensor:ends"
 _ELEMENTWISE = {
     "add": "add",
     "sub": "subtract",
@@ -108,6 +114,7 @@ TRANSLATIONS: dict[str, Translation] = {
         defaults={"seed_tensor": None, "probability": 0.5},
         adjust=_for_inference,
     ),
+    "expand_as_v2": Translation("expand_as", _BINARY),
     "expand_v2": Translation("expand", "X:x expand_shapes_tensor*:shape Shape:shape"),
     "fill_any_like": Translation("full_like", defaults={"value": 0.0}),
     "fill_constant": Translation(
@@ -120,6 +127,7 @@ TRANSLATIONS: dict[str, Translation] = {
     "gather": Translation("gather", "X:x Index:index Axis:axis", ignored=("overwrite",)),
     "hard_sigmoid": Translation("hardsigmoid"),
     "hard_swish": Translation("hardswish", fixed={"threshold": 6, "scale": 6, "offset": 3}),
+    "index_put": Translation("index_put", "x:x indices*:indices value:value", ("out",)),
     "layer_norm": Translation("layer_norm", "X:x Scale:scale Bias:bias", ("Y",)),
     "leaky_relu": Translation("leaky_relu", "X:x alpha:negative_slope"),
     "lookup_table_v2": Translation("embedding", "Ids:x W:weight is_sparse:sparse", ignored=("slot",)),
@@ -134,21 +142,33 @@ TRANSLATIONS: dict[str, Translation] = {
     "pow": Translation("pow", "X:x factor:y"),
     "prelu": Translation("prelu", "X:x Alpha:alpha"),
     "relu6": Translation("relu6", fixed={"threshold": 6}),
+    "reshape": Translation("reshape", "X:x Shape:shape ShapeTensor*:shape"),
     "reshape2": Translation("reshape", "X:x Shape:shape ShapeTensor*:shape"),
+    "roll": Translation("roll", "X:x ShiftsTensor:shifts"),
     "scale": Translation("scale", "X:x ScaleTensor:scale"),
     "shape": Translation("shape", "Input:x"),
     "size": Translation("numel", "Input:x"),
-    "slice": Translation(
-        "slice", "Input:x StartsTensorList*:starts StartsTensor:starts EndsTensorList*:ends EndsTensor:ends"
-    ),
+    "slice": Translation("slice", _SLICE),
     "softmax": Translation("softmax", ignored=("data_format",)),
     "split": Translation("split", "X:x AxisTensor:axis SectionsTensorList*:sections", adjust=_split_form),
+    "squeeze": Translation("squeeze", "X:x axes:axis"),
     "squeeze2": Translation("squeeze", "X:x axes:axis"),
     "stack": Translation("stack", "X*:x", ("Y",)),
+    "strided_slice": Translation(
+        "strided_slice",
+        _SLICE + " StridesTensorList*:strides StridesTensor:strides",
+        fixed={"decrease_axis": []},
+        ignored=("infer_flags",),
+    ),
     "sum": Translation("add_n", "X*:inputs"),
     "swish": Translation("swish", fixed={"beta": 1}),
+    "take_along_axis": Translation("take_along_axis", "Input:arr Index:indices Axis:axis", ("Result",)),
     "tile": Translation("tile", "X:x repeat_times_tensor*:repeat_times RepeatTimes:repeat_times"),
+    "transpose": Translation("transpose", "X:x axis:perm", ignored=("data_format",)),
     "transpose2": Translation("transpose", "X:x axis:perm", ignored=("data_format",)),
+    "unsqueeze": Translation(
+        "unsqueeze", "X:x AxesTensor:axis AxesTensorList*:axis", defaults={"axis": []}, adjust=_attribute_axes_first
+    ),
     "unsqueeze2": Translation("unsqueeze", "X:x axes:axis AxesTensor:axis AxesTensorList*:axis"),
     "where": Translation("where", "Condition:condition X:x Y:y"),
 }

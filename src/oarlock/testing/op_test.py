@@ -1,0 +1,217 @@
+"""Paddle's `OpTest`: a test states one operator's inputs, attributes and outputs."""
+
+import random
+import unittest
+from collections.abc import Collection, Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from oarlock.errors import ArgumentTypeError, OperandError
+from oarlock.ir import Array
+from oarlock.ir.types import FLOAT32, FLOAT64, dtype_named, is_float
+from oarlock.paddle.core.places import Place, as_place
+from oarlock.testing.calls import WITH_XSHAPE, LegacyCall, Lod
+from oarlock.testing.checks import assert_close, assert_gradient_close, assert_same, central_differences
+from oarlock.testing.running import Differentiation, compile_call, compile_everywhere, run_eagerly
+
+# They choose among Paddle's own executors and passes, which have no counterpart here.
+_PADDLE_SWITCHES = frozenset(
+    (
+        *("check_pir", "check_prim", "check_prim_pir", "check_cinn", "check_pir_onednn", "check_symbol_infer"),
+        *("check_auto_parallel", "check_eager", "check_new_ir", "only_check_prim", "inplace_atol"),
+    )
+)
+# No tolerance is tighter than these dtypes' own rounding.
+_ROUNDING = {"float16": 1e-3, "bfloat16": 1e-2}
+
+
+def convert_float_to_uint16(values: ArrayLike) -> Array:
+    """bfloat16 bits, as Paddle's tests hold them. Like theirs, it cuts instead of rounding."""
+    return np.asarray(np.asarray(values, np.float32).view(np.uint32) >> 16, np.uint16)
+
+
+def convert_uint16_to_float(bits: ArrayLike) -> Array:
+    return np.asarray(np.asarray(bits, np.uint32) << 16, np.uint32).view(np.float32)
+
+
+class _Variable(NamedTuple):
+    name: str
+    array: Array
+    lod: Lod | None
+
+
+class OpTest(unittest.TestCase):
+    """Set `op_type`, `inputs`, `attrs` and `outputs`, then call `check_output` or `check_grad`.
+
+    A slot holds an array, an (array, lod) pair, or a list of (name, either of these). A check runs on every back end
+    that takes the whole operator, and eagerly; `checked_on` then lists where. Set `backends` to demand certain ones:
+    the check fails if one of them falls back. Paddle's `python_api`, `dtype` and `_cpu_only` are not needed.
+    """
+
+    op_type: str
+    inputs: Mapping[str, Any] = {}
+    attrs: Mapping[str, Any] = {}
+    outputs: Mapping[str, Any]
+    dtype: Any = None
+    backends: Sequence[str] | None = None
+    checked_on: Sequence[str] = ()
+
+    @classmethod
+    def setUpClass(cls) -> None:
+        """Paddle's seeds, so that a test draws the data that it draws there."""
+        cls.addClassCleanup(np.random.set_state, np.random.get_state())
+        cls.addClassCleanup(random.setstate, random.getstate())
+        np.random.seed(123)
+        random.seed(124)
+
+    def is_bfloat16_op(self) -> bool:
+        return self.dtype in (np.uint16, "uint16", "bfloat16")
+
+    def is_float16_op(self) -> bool:
+        return self.dtype in (np.float16, "float16")
+
+    def check_output(
+        self,
+        atol: float = 1e-5,
+        no_check_set: Collection[str] | None = None,
+        equal_nan: bool = False,
+        check_dygraph: bool = True,
+        rtol: float = 1e-5,
+        **switches: Any,
+    ) -> None:
+        """Compares each listed output's shape, values and any LoD, but not its dtype. float64 gets no `atol`."""
+        _check_switches("check_output", switches)
+        call, arrays, lods = self._call()
+        runs = {name: run(arrays) for name, run in compile_everywhere(call, arrays, self.backends).items()}
+        runs |= {"eager": run_eagerly(call, arrays)} if check_dygraph else {}
+        for place, results in runs.items():
+            made = call.by_slot(results)
+            if self.op_type in WITH_XSHAPE:
+                x = arrays[call.slots["X"][0]]
+                made["XShape"] = [np.empty((0, *x.shape), x.dtype)]
+            for slot in (slot for slot in self.outputs if slot not in (no_check_set or ())):
+                if slot not in made:
+                    self.fail(f"{self.op_type} gives {', '.join(made)}, not {slot}; put it in no_check_set to skip it")
+                expected = _variables(slot, self.outputs[slot])
+                assert_same(f"{slot} of {self.op_type} on {place}", "length", len(made[slot]), len(expected))
+                for actual, wanted in zip(made[slot], expected, strict=True):
+                    if wanted.name not in (no_check_set or ()):
+                        what = f"{wanted.name} of {self.op_type} on {place}"
+                        _compare(what, actual, wanted.array, atol, rtol, equal_nan)
+                        if wanted.lod is not None:
+                            assert_same(what, "LoD", lods.get(call.main_input or "") or [], wanted.lod)
+        self.checked_on = list(runs)
+
+    def check_grad(
+        self,
+        inputs_to_check: Sequence[str],
+        output_names: str | Sequence[str],
+        no_grad_set: Collection[str] | None = None,
+        numeric_grad_delta: float = 0.005,
+        in_place: bool = False,
+        max_relative_error: float = 0.005,
+        user_defined_grads: Sequence[ArrayLike] | None = None,
+        user_defined_grad_outputs: Sequence[ArrayLike] | Array | None = None,
+        check_dygraph: bool = True,
+        **switches: Any,
+    ) -> None:
+        """Compares the gradients of the outputs' mean with central differences, or with `user_defined_grads`.
+
+        For float64 the step is 1e-5 and the limit 1e-7. `in_place` needs no care, since no run changes its inputs.
+        """
+        _check_switches("check_grad", switches)
+        call, arrays, _ = self._call()
+        names = [name for given in inputs_to_check for name in call.slots.get(given, [given])]
+        for name in names:
+            if name not in arrays or not is_float(arrays[name].dtype) or name in (no_grad_set or ()):
+                raise OperandError(f"check_grad: {name!r} must be a floating-point input outside no_grad_set")
+        results = compile_call(call, arrays, "reference")(arrays)
+        outputs = [output_names] if isinstance(output_names, str) else output_names
+        wanted = Differentiation(names, self._seeds(call, results, outputs, user_defined_grad_outputs))
+        if user_defined_grads is None:
+            expected = _numeric_gradients(call, arrays, wanted, numeric_grad_delta)
+        else:
+            expected = list(map(_as_array, user_defined_grads))
+        runs = {name: run(arrays) for name, run in compile_everywhere(call, arrays, self.backends, wanted).items()}
+        runs |= {"eager": run_eagerly(call, arrays, wanted)} if check_dygraph else {}
+        for place, found in runs.items():
+            for name, analytic, numeric in zip(names, found, expected, strict=True):
+                dtype = arrays[name].dtype
+                limit = 1e-7 if dtype == FLOAT64 else max(max_relative_error, _ROUNDING.get(dtype.name, 0))
+                what = f"the gradient of {name} of {self.op_type} on {place}"
+                assert_gradient_close(what, analytic, numeric, dtype, limit)
+        self.checked_on = list(runs)
+
+    def check_output_with_place(self, place: Place | str, *arguments: Any, **options: Any) -> None:
+        as_place(place)
+        self.check_output(*arguments, **options)
+
+    def check_grad_with_place(self, place: Place | str, *arguments: Any, **options: Any) -> None:
+        as_place(place)
+        self.check_grad(*arguments, **options)
+
+    def _call(self) -> tuple[LegacyCall, dict[str, Array], dict[str, Lod | None]]:
+        slots = {slot: _variables(slot, held) for slot, held in self.inputs.items() if held is not None}
+        call = LegacyCall(
+            self.op_type, {slot: [x.name for x in held] for slot, held in slots.items()}, self.attrs or {}
+        )
+        variables = [variable for held in slots.values() for variable in held]
+        return call, {x.name: x.array for x in variables}, {x.name: x.lod for x in variables}
+
+    def _seeds(self, call: LegacyCall, results: list[Array], outputs: Sequence[str], given: Any) -> list[Array | None]:
+        """The gradient of the loss for each result. An output is named by its slot, or by its variable."""
+        positions = call.by_slot(range(len(results)))
+        for slot, held in list(positions.items()):
+            variables = _variables(slot, self.outputs[slot]) if isinstance(self.outputs.get(slot), list) else []
+            positions |= {variable.name: [position] for variable, position in zip(variables, held, strict=False)}
+        if unknown := [name for name in outputs if name not in positions]:
+            raise OperandError(f"check_grad: {self.op_type} has no output {unknown[0]!r}")
+        used = [position for name in outputs for position in positions[name]]
+        if given is None:
+            given = [np.full(results[i].shape, 1 / (len(used) * max(results[i].size, 1))) for i in used]
+        seeds = dict(zip(used, [given] if isinstance(given, np.ndarray) else given, strict=True))
+        return [_as_array(seeds[i]).astype(x.dtype) if i in seeds else None for i, x in enumerate(results)]
+
+
+def _check_switches(function: str, switches: Mapping[str, Any]) -> None:
+    if unknown := switches.keys() - _PADDLE_SWITCHES:
+        raise ArgumentTypeError(f"{function} has no parameter {min(unknown)!r}")
+
+
+def _as_array(data: ArrayLike) -> Array:
+    array = np.array(data, order="C")
+    return array.view(dtype_named("bfloat16")) if array.dtype == np.uint16 else array
+
+
+def _variables(slot: str, held: Any) -> list[_Variable]:
+    def variable(name: str, data: Any, lod: Any = None) -> _Variable:
+        data, lod = data if isinstance(data, tuple) else (data, lod)
+        return _Variable(name, _as_array(data), None if lod is None else list(map(list, lod)))
+
+    is_named = isinstance(held, list) and all(isinstance(item, tuple) for item in held)
+    return [variable(*item) for item in held] if is_named else [variable(slot, held)]
+
+
+def _compare(what: str, actual: Array, expected: Array, atol: float, rtol: float, equal_nan: bool) -> None:
+    rounding = _ROUNDING.get(actual.dtype.name, 0)
+    atol = 0 if actual.dtype == FLOAT64 else max(atol, rounding)
+    assert_close(what, actual, expected, atol, max(rtol, rounding), equal_nan)
+
+
+def _numeric_gradients(
+    call: LegacyCall, arrays: Mapping[str, Array], wanted: Differentiation, step: float
+) -> list[Array]:
+    """Differences of 16-bit results would be mostly rounding, so those run in float32."""
+    moved = {name: x.astype(FLOAT32 if x.dtype.name in _ROUNDING else x.dtype) for name, x in arrays.items()}
+    run = compile_call(call, moved, "reference")
+    # Subtracting the results first keeps the elements that do not move out of the sum's rounding.
+    start = [result.astype(FLOAT64) for result in run(moved)]
+
+    def loss() -> float:
+        terms = zip(run(moved), start, wanted.seeds, strict=True)
+        return sum(float(np.vdot(new - old, seed.astype(FLOAT64))) for new, old, seed in terms if seed is not None)
+
+    checked = [moved[name] for name in wanted.inputs]
+    return [central_differences(loss, x, 1e-5 if x.dtype == FLOAT64 else step) for x in checked]

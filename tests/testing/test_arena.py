@@ -1,0 +1,65 @@
+import numpy as np
+import pytest
+
+from oarlock.backends.cpu.executable import NativeSegment
+from oarlock.errors import OperandError, UnsupportedError
+from oarlock.testing import Arena, FallbackError, Place
+from tests.testing.kits import LiteCase
+
+X = np.arange(6, dtype=np.float32).reshape(2, 3) * 100
+AXES = {"AxesTensor": np.int32([1]), "AxesTensorList": [np.int32([2])]}
+
+
+def unsqueeze(outputs, inputs=None, axes=(0,), target="host", **options):
+    return Arena(LiteCase("unsqueeze2", {"X": X, **(inputs or {})}, {"axes": axes}, outputs, **options), Place(target))
+
+
+def test_the_attribute_wins_then_the_tensor_then_the_list():
+    assert unsqueeze({"Out": X[None]}, AXES).TestPrecision()
+    assert unsqueeze({"Out": X[:, None]}, AXES, axes=[]).TestPrecision()
+    assert unsqueeze({"Out": X[..., None]}, {"AxesTensorList": AXES["AxesTensorList"]}, axes=[]).TestPrecision()
+    with pytest.raises(OperandError, match="needs axes"):
+        unsqueeze({"Out": X}, axes=[])
+
+
+def test_xshape_is_a_copy_and_lod_passes_through():
+    arena = unsqueeze({"Out": X[None], "XShape": X[None]}, lod=[[0, 2]], expected_lod=[[0, 2]])
+    assert arena.TestPrecision()
+    assert arena.backends == ["cpu", "reference"]
+    assert arena.case.inst_scope.FindTensor("xshape").dims() == [1, 2, 3]
+
+
+@pytest.mark.parametrize(
+    ("out", "lod", "message"),
+    [
+        (X[None] * 1.000001, None, "differs"),
+        (X, None, "shape"),
+        (np.float64(X[None]), None, "dtype"),
+        (X[None], [[0, 2]], "LoD"),
+    ],
+)
+def test_a_wrong_baseline_fails(out, lod, message):
+    with pytest.raises(AssertionError, match=message):
+        unsqueeze({"Out": out}, target="reference", expected_lod=lod).TestPrecision()
+
+
+def test_outputs_are_ignored_by_variable_not_by_slot():
+    arena = unsqueeze({"Out": X[None], "XShape": X})
+    assert arena.TestPrecision(["xshape"])
+    with pytest.raises(AssertionError, match="xshape"):
+        arena.TestPrecision(["XShape"])
+
+
+def test_a_wrong_kernel_fails(monkeypatch):
+    run = NativeSegment.run
+    monkeypatch.setattr(NativeSegment, "run", lambda *arguments: [x + 1e-3 for x in run(*arguments)])
+    with pytest.raises(AssertionError, match="out of unsqueeze2 on cpu differs"):
+        unsqueeze({"Out": X[None]}).TestPrecision()
+
+
+def test_no_matching_kernel_is_fatal():
+    for options in ({"target": "npu"}, {"alias": "other"}):
+        with pytest.raises(UnsupportedError, match="no kernel"):
+            unsqueeze({"Out": X[None]}, **options)
+    with pytest.raises(FallbackError):
+        Arena(LiteCase("softmax", {"X": np.float64(X)}, {}, {"Out": X}), Place("cpu"))
