@@ -10,7 +10,6 @@ import pytest
 import oarlock
 from oarlock import paddle
 from oarlock.errors import OarlockError
-from oarlock.paddle.static.mode import disable_static, enable_static
 from oarlock.paddle.static.runner import Runner
 from tests.framework.real_runs import run_in_paddle
 from tests.framework.sample import assert_close, every_sample, flatten
@@ -21,7 +20,7 @@ SAMPLES = [pytest.param(sample, id=f"{family}-{sample.name}") for family, sample
 def build(sample, open_batch):
     """The program and its outputs. With `open_batch`, the first size of every input is declared unknown."""
     first, program = sample.prepare(paddle), paddle.static.Program()
-    enable_static()
+    paddle.enable_static()
     try:
         with paddle.static.program_guard(program):
             inputs = [
@@ -29,7 +28,7 @@ def build(sample, open_batch):
             ]
             return program, flatten(sample.function(first, *inputs))
     finally:
-        disable_static()
+        paddle.disable_static()
 
 
 def declared_shape(array, open_batch):

@@ -1,0 +1,21 @@
+from oarlock.formats.pir_signatures import SIGNATURES, Signature
+from oarlock.operators import OPERATORS
+from tests.formats.paddle_headers import signatures
+
+WRITTEN_BY_HAND = {"if", "while"}
+
+
+def test_the_table_has_every_operator_as_paddle_declares_it():
+    """A failure shows the entries to put in the table."""
+    declared = signatures()
+    names = sorted(OPERATORS.keys() - WRITTEN_BY_HAND)
+    assert [name for name in names if name not in declared] == []
+    wrong = [name for name in names if SIGNATURES.get(name) != Signature.parse(declared[name])]
+    assert [f"{name} = {declared[name]}" for name in wrong] == []
+
+
+def test_every_operator_takes_the_operands_and_attributes_that_pir_needs():
+    for name in sorted(OPERATORS.keys() & SIGNATURES.keys()):
+        operator, signature = OPERATORS[name], SIGNATURES[name]
+        assert len(operator.operands) >= len(signature.operands), name
+        assert signature.attributes.keys() - {"place"} <= operator.signature.parameters.keys(), name
