@@ -77,9 +77,9 @@ def test_a_shape_that_depends_on_data(tmp_path):
         oarlock.load(model.save(tmp_path))
 
 
-def test_dropout_in_training_mode(tmp_path):
+def test_dropout_in_training_mode_with_a_seed(tmp_path):
     model = PirModel()
     rate = model.parameter("rate", np.float32([0.5]))
-    model.output(model.op("dropout", model.input("x", [-1]), 0, rate, is_test=False))
+    model.output(model.op("dropout", model.input("x", [-1]), 0, rate, is_test=False, fix_seed=True))
     with pytest.raises(oarlock.UnsupportedError, match=r"call eval\(\)"):
         oarlock.load(model.save(tmp_path))

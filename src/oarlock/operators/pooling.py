@@ -8,6 +8,7 @@ import numpy as np
 from oarlock import primitives as p
 from oarlock.ir import Condition, Size, Value, require
 from oarlock.ir.sizes import ceil_divide, maximum, proved_at_least
+from oarlock.ir.types import INT32
 from oarlock.operators.arguments import Ints, as_pair, require_one_of
 from oarlock.operators.images import from_channels_last, resolve_padding, to_channels_last
 from oarlock.operators.operator import operator
@@ -43,6 +44,47 @@ def pool2d(
         pads = resolve_padding(paddings, padding_algorithm, x.shape[1:3], window, steps)
         result = _slide(x, window, steps, pads, pooling_type, ceil_mode, exclusive)
     return from_channels_last(result, data_format)
+
+
+@operator()
+def max_pool2d_with_index(
+    x: Value,
+    *,
+    kernel_size: Sequence[int],
+    strides: Sequence[int] = (1, 1),
+    paddings: Sequence[int] = (0, 0),
+    global_pooling: bool = False,
+    adaptive: bool = False,
+    ceil_mode: bool = False,
+) -> list[Value]:
+    """The maxima, and the position of each in its flattened image. Of equal ones, it is the first."""
+    maxima = pool2d(
+        x,
+        kernel_size,
+        pooling_type="max",
+        strides=strides,
+        paddings=paddings,
+        ceil_mode=ceil_mode,
+        global_pooling=global_pooling,
+        adaptive=adaptive,
+    )
+    tables = []
+    for axis, (extent, count) in enumerate(zip(x.shape[2:], maxima.shape[2:], strict=True)):
+        if global_pooling or adaptive:
+            starts, ends, length = _bins(extent, 1 if global_pooling else kernel_size[axis])
+        else:
+            length = kernel_size[axis]
+            starts = p.subtract(p.multiply(p.reshaped(p.iota(length=count), (count, 1)), strides[axis]), paddings[axis])
+            ends = p.add(starts, length)
+        # A position outside the window or the image repeats one inside, which changes nothing.
+        table = p.clamp(p.minimum(p.add(starts, p.iota(length=length)), p.subtract(ends, 1)), 0, extent - 1)
+        tables.append(p.reshaped(table, (1, count, 1, length) if axis else (count, 1, length, 1)))
+    windows = p.add(p.multiply(tables[0], x.shape[3]), tables[1])
+    windows = p.reshaped(windows, (*maxima.shape[2:], windows.shape[2] * windows.shape[3]))
+    pixels = x.shape[2] * x.shape[3]
+    members = p.gather(p.reshaped(x, (*x.shape[:2], pixels)), windows, axis=2, wrap=False)
+    winners = p.where(p.less(members, p.reshaped(maxima, (*maxima.shape, 1))), pixels, windows)
+    return [maxima, p.converted(p.reshaped(p.reduce(winners, kind="min", axes=(4,)), maxima.shape), INT32)]
 
 
 def _slide(
@@ -93,14 +135,20 @@ def _covered(extent: Size, count: Size, window: int, stride: int, before: Size, 
     return p.subtract(p.minimum(p.add(starts, window), high), p.maximum(starts, low))
 
 
-def _adapt_axis(x: Value, axis: int, count: int, pooling_type: str) -> Value:
-    """Pools one axis into `count` bins. Bin i runs from floor(i * extent / count) to the ceiling of the next."""
-    extent = x.shape[axis]
+def _bins(extent: Size, count: int) -> tuple[Value, Value, Size]:
+    """Columns of starts and ends, and a bound on the length: floor(i * extent / count) to the ceiling of the next."""
     require(Condition(count, ">=", 1), "an adaptive pool needs at least one bin")
     longest = extent // count if extent % count == 0 else ceil_divide(extent, count) + 1
     bins = p.reshaped(p.iota(length=count), (count, 1))
     starts = p.floor_divide(p.multiply(bins, extent), count)
     ends = p.floor_divide(p.add(p.multiply(bins, extent), extent + count - 1), count)
+    return starts, ends, longest
+
+
+def _adapt_axis(x: Value, axis: int, count: int, pooling_type: str) -> Value:
+    """Pools one axis into `count` bins."""
+    extent = x.shape[axis]
+    starts, ends, longest = _bins(extent, count)
     positions = p.add(starts, p.iota(length=longest))
     members = p.gather(x, p.minimum(positions, extent - 1), axis=axis, wrap=False)
 

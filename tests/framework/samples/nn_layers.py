@@ -1,5 +1,7 @@
 """Layers for images and vectors, and the functions behind them."""
 
+import numpy as np
+
 from tests.framework.sample import Sample, floats, ints
 
 ROWS, SIGNALS, IMAGES = floats(3, 4, low=-3, high=3), floats(2, 4, 7), floats(2, 4, 6, 6)
@@ -33,7 +35,8 @@ SAMPLES = [
     layer("GELU", ROWS, True),
     layer("CELU", ROWS, 0.5),
     layer("Softplus", ROWS, 2, 3),
-    layer("LogSoftmax", ROWS * 100, 0),
+    # Paddle cuts logarithms off at -64.
+    layer("LogSoftmax", ROWS * 100, 0, checks={"expected": lambda x: x - np.logaddexp.reduce(x, 0)}),
     layer("PReLU", IMAGES, 4),
     layer("Maxout", IMAGES, 2),
     function("swiglu", lambda F, x: [F.swiglu(x), F.swiglu(x, x + 1)], ROWS, paddle_gradient=False),
@@ -49,7 +52,7 @@ SAMPLES = [
     layer("Conv2D", IMAGES, 4, 4, 3, padding=[1, 0, 2, 1], groups=4),
     layer("Conv2D", IMAGES, 4, 2, (2, 3), padding=[[0, 0], [0, 0], [1, 2], [0, 1]], dilation=2, groups=2),
     layer("Conv2D", LAST, 4, 3, 2, 2, "same", data_format="NHWC"),
-    *(layer("Conv2D", IMAGES, 4, 2, 3, padding=[1, 2], padding_mode=mode) for mode in ("reflect", "circular")),
+    *(layer("Conv2D", IMAGES, 4, 2, 3, padding=2, padding_mode=mode) for mode in ("reflect", "circular")),
     layer("Conv1D", SIGNALS, 4, 2, 3, 2, [1, 2]),
     layer("Conv1D", SIGNALS, 7, 2, 2, padding=1, padding_mode="replicate", data_format="NLC"),
     layer("Conv2DTranspose", IMAGES, 4, 2, 3, 2, 1, 1, groups=2),
@@ -66,6 +69,9 @@ SAMPLES = [
     layer("AvgPool2D", IMAGES, 3, 2, "SAME"),
     layer("AvgPool2D", IMAGES, 3, 2, 1, exclusive=False, divisor_override=4),
     layer("MaxPool1D", SIGNALS, 2),
+    layer("MaxPool1D", SIGNALS, 2, return_mask=True),
+    layer("MaxPool2D", IMAGES, 3, 2, 1, True, True),
+    layer("AdaptiveMaxPool2D", IMAGES, 4, True),
     layer("AvgPool1D", SIGNALS, 3, 2, 1),
     layer("AdaptiveAvgPool2D", IMAGES, 1),
     layer("AdaptiveAvgPool2D", IMAGES, (4, None)),

@@ -38,14 +38,14 @@ SAMPLES = [
     ),
     called("LSTM-both_ways", lambda nn: nn.LSTM(4, 2, 2, "bidirect"), STEPS, LENGTHS, call=with_lengths),
     called("RNN", lambda nn: nn.RNN(nn.GRUCell(4, 3), is_reverse=True), STEPS, LENGTHS, call=with_lengths),
-    called("BiRNN", lambda nn: nn.BiRNN(nn.LSTMCell(4, 3), nn.SimpleRNNCell(4, 2, bias_hh_attr=False)), STEPS),
+    called("BiRNN", lambda nn: nn.BiRNN(nn.GRUCell(4, 3), nn.SimpleRNNCell(4, 3, bias_hh_attr=False)), STEPS),
     called(
         "LSTMCell-projected",
         lambda nn: nn.LSTMCell(4, 3, proj_size=2),
         floats(2, 4),
         floats(2, 2),
         floats(2, 3),
-        call=lambda f, x, *s: f(x, s),
+        call=lambda f, x, *s: f(x, s)[1],
     ),
     called(
         "MultiHeadAttention", lambda nn: nn.MultiHeadAttention(4, 2, need_weights=True), STEPS, MEMORY, MEMORY / 2, MASK

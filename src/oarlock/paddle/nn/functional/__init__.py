@@ -6,5 +6,7 @@ from oarlock.paddle.nn.functional.common import *
 from oarlock.paddle.nn.functional.conv import *
 from oarlock.paddle.nn.functional.loss import *
 from oarlock.paddle.nn.functional.norm import *
+from oarlock.paddle.nn.functional.padding import pad as pad
+from oarlock.paddle.nn.functional.padding import zeropad2d
 from oarlock.paddle.nn.functional.pooling import *
 from oarlock.paddle.nn.functional.vision import *

@@ -1,6 +1,7 @@
 """Activation functions."""
 
 from oarlock.errors import OperandError
+from oarlock.operators.arguments import as_axis
 from oarlock.paddle.core.conversion import converted
 from oarlock.paddle.core.dispatch import apply, apply_all
 from oarlock.paddle.core.dtypes import DTypeLike, as_dtype
@@ -157,12 +158,12 @@ def log_softmax(x: Tensor, axis: int = -1, dtype: DTypeLike | None = None, name:
 
 
 def glu(x: Tensor, axis: int = -1, name: str | None = None) -> Tensor:
-    values, gates = apply_all("split_with_num", x, axis, num=2)
+    values, gates = apply_all("split_with_num", x, as_axis(axis, x.ndim), num=2)
     return values * sigmoid(gates)
 
 
 def swiglu(x: Tensor, y: Tensor | None = None, name: str | None = None) -> Tensor:
-    gates, values = apply_all("split_with_num", x, -1, num=2) if y is None else (x, y)
+    gates, values = apply_all("split_with_num", x, x.ndim - 1, num=2) if y is None else (x, y)
     return silu(gates) * values
 
 

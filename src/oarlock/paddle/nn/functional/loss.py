@@ -1,7 +1,7 @@
 """Losses."""
 
 from oarlock.errors import OperandError
-from oarlock.ir.types import UNKNOWN
+from oarlock.ir.types import INT64, UNKNOWN
 from oarlock.paddle.core.conversion import converted
 from oarlock.paddle.core.dispatch import apply, apply_all
 from oarlock.paddle.core.tensor import Tensor
@@ -9,6 +9,7 @@ from oarlock.paddle.nn.functional.activation import log_sigmoid, relu, sigmoid
 from oarlock.paddle.nn.functional.arguments import require_choice, size_of
 from oarlock.paddle.nn.functional.common import label_smooth, one_hot
 from oarlock.paddle.nn.functional.norm import cosine_similarity, pairwise_distance
+from oarlock.paddle.tensor.creation import arange
 
 __all__ = [
     "binary_cross_entropy",
@@ -49,6 +50,14 @@ def _indicator(condition: Tensor, like: Tensor) -> Tensor:
 
 def _log(x: Tensor) -> Tensor:
     return apply("log", x)
+
+
+def _require_shape(label: Tensor, shape: list[int]) -> None:
+    """Broadcasting [n] against [n, 1] would give a wrong loss in silence."""
+    if len(shape) != label.ndim or any(
+        a != b and UNKNOWN not in (a, b) for a, b in zip(shape, label.shape, strict=True)
+    ):
+        raise OperandError(f"the labels must have the shape {shape}, not {label.shape}")
 
 
 def _label_weights(label: Tensor, weight: Tensor | None, ignore_index: int, scores: Tensor, axis: int) -> Tensor:
@@ -133,9 +142,13 @@ def nll_loss(
     reduction: str = "mean",
     name: str | None = None,
 ) -> Tensor:
-    if input.ndim < 2 or label.ndim != input.ndim - 1:
-        raise OperandError(f"nll_loss: labels of shape {label.shape} do not fit scores of shape {input.shape}")
-    classes = apply("unsqueeze", label * _indicator(label != ignore_index, label), [1])
+    if input.ndim < 2:
+        raise OperandError(f"nll_loss: the scores need a batch and classes, but their shape is {input.shape}")
+    _require_shape(label, input.shape[:1] + input.shape[2:])
+    # Looking the labels up makes a negative one raise, where take_along_axis would count it from the end.
+    table = apply("unsqueeze", arange(size_of(input, 1), dtype="float64"), [1])
+    classes = apply("squeeze", apply("embedding", label * _indicator(label != ignore_index, label), table), [-1])
+    classes = apply("unsqueeze", converted(classes, INT64), [1])
     picked = apply("squeeze", apply("take_along_axis", input, classes, axis=1), [1])
     weights = _label_weights(label, weight, ignore_index, input, 1)
     return _reduced(-picked * weights, reduction, weights)
@@ -174,17 +187,10 @@ def _bounded_log(x: Tensor) -> Tensor:
     )
 
 
-def _require_same_shape(scores: Tensor, label: Tensor) -> None:
-    """Broadcasting [n] against [n, 1] would give a wrong loss in silence."""
-    pairs = zip(scores.shape, label.shape, strict=False)
-    if scores.ndim != label.ndim or any(a != b and UNKNOWN not in (a, b) for a, b in pairs):
-        raise OperandError(f"the labels must have the input's shape {scores.shape}, not {label.shape}")
-
-
 def binary_cross_entropy(
     input: Tensor, label: Tensor, weight: Tensor | None = None, reduction: str = "mean", name: str | None = None
 ) -> Tensor:
-    _require_same_shape(input, label)
+    _require_shape(label, input.shape)
     losses = (label - 1) * _bounded_log(1 - input) - label * _bounded_log(input)
     return _reduced(losses if weight is None else losses * weight, reduction)
 
@@ -197,7 +203,7 @@ def binary_cross_entropy_with_logits(
     pos_weight: Tensor | None = None,
     name: str | None = None,
 ) -> Tensor:
-    _require_same_shape(logit, label)
+    _require_shape(label, logit.shape)
     logs = log_sigmoid(logit)
     losses = (1 - label) * logit - (logs if pos_weight is None else logs * (label * (pos_weight - 1) + 1))
     return _reduced(losses if weight is None else losses * weight, reduction)
@@ -243,7 +249,7 @@ def margin_ranking_loss(
 
 
 def soft_margin_loss(input: Tensor, label: Tensor, reduction: str = "mean", name: str | None = None) -> Tensor:
-    _require_same_shape(input, label)
+    _require_shape(label, input.shape)
     return _reduced(-log_sigmoid(input * converted(label, input._dtype)), reduction)
 
 

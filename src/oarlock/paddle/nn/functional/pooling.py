@@ -2,16 +2,17 @@
 
 import math
 from collections.abc import Sequence
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
-from oarlock.errors import OperandError
+from oarlock.errors import OperandError, UnsupportedError
+from oarlock.paddle.core.dispatch import apply, apply_all
 from oarlock.paddle.core.tensor import Tensor
 from oarlock.paddle.nn.functional.arguments import (
     Padding,
     Sizes,
     apply_to_images,
     as_plane,
-    refuse,
+    repeated,
     size_of,
     window_attrs,
 )
@@ -50,11 +51,39 @@ def _pool(
     return apply_to_images("pool2d", count, x, as_plane(kernel_size, count, "kernel_size"), **attrs)
 
 
-def adaptive_pool(kind: str, count: int, x: Tensor, output_size: OutputSize, data_format: str) -> Tensor:
+def _with_positions(
+    count: int,
+    x: Tensor,
+    kernel_size: Sizes,
+    stride: Sizes | None,
+    padding: Padding,
+    data_format: str,
+    ceil_mode: bool = False,
+    adaptive: bool = False,
+) -> tuple[Tensor, Tensor]:
+    """The maxima, and where each is in its flattened image."""
+    attrs = window_attrs(x, kernel_size if stride is None else stride, padding, data_format, count)
+    window = as_plane(kernel_size, count, "kernel_size")
+    if attrs.pop("data_format") != "NCHW" or attrs.pop("padding_algorithm") == "SAME" or len(attrs["paddings"]) != 2:
+        raise OperandError("return_mask needs the channels first, and the same padding on opposite sides")
+    if any(isinstance(size, Tensor) for size in window):
+        raise UnsupportedError("an adaptive max pool needs an output size that is known before the run")
+    images = x if count == 2 else apply("unsqueeze", x, [2])
+    found = apply_all(
+        "max_pool2d_with_index", images, kernel_size=window, adaptive=adaptive, ceil_mode=ceil_mode, **attrs
+    )
+    maxima, positions = (result if count == 2 else apply("squeeze", result, [2]) for result in found)
+    return maxima, positions
+
+
+def _bins(count: int, x: Tensor, output_size: OutputSize, data_format: str) -> list[Any]:
     first = 1 if data_format[-1] == "C" else 2
-    asked = as_plane(output_size, count, "output_size")[-count:]
-    sizes = [size_of(x, first + axis) if size is None else size for axis, size in enumerate(asked)]
-    return _pool(kind, count, x, sizes, 1, 0, data_format, adaptive=True)
+    asked = repeated(output_size, count, "output_size")
+    return [size_of(x, first + axis) if size is None else size for axis, size in enumerate(asked)]
+
+
+def adaptive_mean(count: int, x: Tensor, output_size: OutputSize, data_format: str) -> Tensor:
+    return _pool("avg", count, x, _bins(count, x, output_size, data_format), 1, 0, data_format, adaptive=True)
 
 
 def max_pool1d(
@@ -65,8 +94,9 @@ def max_pool1d(
     return_mask: bool = False,
     ceil_mode: bool = False,
     name: str | None = None,
-) -> Tensor:
-    refuse("max_pool1d", return_mask=return_mask)
+) -> Any:
+    if return_mask:
+        return _with_positions(1, x, kernel_size, stride, padding, "NCL", ceil_mode)
     return _pool("max", 1, x, kernel_size, stride, padding, "NCL", ceil_mode)
 
 
@@ -79,8 +109,9 @@ def max_pool2d(
     ceil_mode: bool = False,
     data_format: str = "NCHW",
     name: str | None = None,
-) -> Tensor:
-    refuse("max_pool2d", return_mask=return_mask)
+) -> Any:
+    if return_mask:
+        return _with_positions(2, x, kernel_size, stride, padding, data_format, ceil_mode)
     return _pool("max", 2, x, kernel_size, stride, padding, data_format, ceil_mode)
 
 
@@ -116,24 +147,20 @@ def avg_pool2d(
 
 
 def adaptive_avg_pool1d(x: Tensor, output_size: OutputSize, name: str | None = None) -> Tensor:
-    return adaptive_pool("avg", 1, x, output_size, "NCL")
+    return adaptive_mean(1, x, output_size, "NCL")
 
 
 def adaptive_avg_pool2d(
     x: Tensor, output_size: OutputSize, data_format: str = "NCHW", name: str | None = None
 ) -> Tensor:
-    return adaptive_pool("avg", 2, x, output_size, data_format)
+    return adaptive_mean(2, x, output_size, data_format)
 
 
-def adaptive_max_pool1d(
-    x: Tensor, output_size: OutputSize, return_mask: bool = False, name: str | None = None
-) -> Tensor:
-    refuse("adaptive_max_pool1d", return_mask=return_mask)
-    return adaptive_pool("max", 1, x, output_size, "NCL")
+def adaptive_max_pool1d(x: Tensor, output_size: OutputSize, return_mask: bool = False, name: str | None = None) -> Any:
+    found = _with_positions(1, x, _bins(1, x, output_size, "NCL"), 1, 0, "NCL", adaptive=True)
+    return found if return_mask else found[0]
 
 
-def adaptive_max_pool2d(
-    x: Tensor, output_size: OutputSize, return_mask: bool = False, name: str | None = None
-) -> Tensor:
-    refuse("adaptive_max_pool2d", return_mask=return_mask)
-    return adaptive_pool("max", 2, x, output_size, "NCHW")
+def adaptive_max_pool2d(x: Tensor, output_size: OutputSize, return_mask: bool = False, name: str | None = None) -> Any:
+    found = _with_positions(2, x, _bins(2, x, output_size, "NCHW"), 1, 0, "NCHW", adaptive=True)
+    return found if return_mask else found[0]

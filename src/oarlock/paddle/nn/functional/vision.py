@@ -18,7 +18,7 @@ from oarlock.paddle.nn.functional.arguments import (
     require_choice,
     size_of,
 )
-from oarlock.paddle.nn.functional.pooling import adaptive_pool
+from oarlock.paddle.nn.functional.pooling import adaptive_mean
 
 __all__ = ["channel_shuffle", "interpolate", "pixel_shuffle", "pixel_unshuffle", "unfold", "upsample"]
 
@@ -58,7 +58,7 @@ def interpolate(
     if size is None and (recompute_scale_factor or mode == "area"):
         size = _scaled(x.shape[1:-1] if channels_last else x.shape[2:], scale_factor)
     if mode == "area":
-        return adaptive_pool("avg", count, x, size.tolist() if isinstance(size, Tensor) else size, data_format)  # type: ignore[arg-type]
+        return adaptive_mean(count, x, size.tolist() if isinstance(size, Tensor) else size, data_format)  # type: ignore[arg-type]
     method = "bilinear" if mode == "linear" else mode
     operands, attrs = _target(size, scale_factor, count)
     attrs.update(interp_method=method, align_corners=align_corners, align_mode=align_mode)

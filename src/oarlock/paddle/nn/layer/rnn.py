@@ -4,22 +4,25 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
-from oarlock.errors import OperandError, UnsupportedError
-from oarlock.ir.types import UNKNOWN
+from oarlock.errors import OperandError
+from oarlock.ir.types import INT64
 from oarlock.paddle.core.conversion import converted
 from oarlock.paddle.core.dispatch import apply
 from oarlock.paddle.core.tensor import Tensor
 from oarlock.paddle.framework.parameter import ParamAttrLike
 from oarlock.paddle.nn import functional as F
-from oarlock.paddle.nn.functional.arguments import require_choice
+from oarlock.paddle.nn.functional.arguments import require_choice, size_of
 from oarlock.paddle.nn.layer.container import LayerList
 from oarlock.paddle.nn.layer.layers import Layer
 from oarlock.paddle.nn.layer.rnn_cells import GRUCell, LSTMCell, RNNCellBase, SimpleRNNCell, first_tensor, map_nests
+from oarlock.paddle.tensor.creation import full
 
 __all__ = ["GRU", "LSTM", "RNN", "BiRNN", "SimpleRNN"]
 
 
-def _entry(x: Tensor, position: int, axis: int = 0) -> Tensor:
+def _entry(x: Tensor, position: int | Tensor, axis: int = 0) -> Tensor:
+    if isinstance(position, Tensor):
+        return apply("gather", x, position, axis)
     return apply("slice", x, [position], [position + 1], axes=[axis], infer_flags=[1], decrease_axis=[axis])
 
 
@@ -29,7 +32,35 @@ def _stacked(nests: Sequence[Any], axis: int) -> Any:
 
 def _advanced(running: Tensor, old: Tensor, new: Tensor) -> Tensor:
     """A sequence that has ended keeps its state."""
-    return apply("where", apply("reshape", running, [-1] + [1] * (new.ndim - 1)), new, old)
+    column = apply("reshape", running, [-1] + [1] * (new.ndim - 1))
+    return apply("where", apply("expand", column, apply("shape64", new)), new, old)
+
+
+def _batch_first(x: Tensor) -> Tensor:
+    return apply("transpose", x, perm=[1, 0, *range(2, x.ndim)])
+
+
+def _looped(
+    advance: Callable[[Any, Any], tuple[Any, Any]], states: Any, count: Tensor, is_reverse: bool
+) -> tuple[Any, Any]:
+    """For a number of steps that only the run can tell. The outputs have the steps first."""
+    from oarlock.paddle.static.nn.control_flow import while_loop  # Its module is built on the layers.
+
+    def body(done: Tensor, outputs: Any, states: Any) -> tuple[Tensor, Any, Any]:
+        step = count - 1 - done if is_reverse else done
+        output, states = advance(step, states)
+        row = apply("reshape", step, [1])
+        return (
+            done + 1,
+            map_nests(lambda rows, x: apply("scatter", rows, row, apply("unsqueeze", x, [0])), outputs, output),
+            states,
+        )
+
+    # The first step comes before the loop, since it tells what shape the outputs have.
+    first, states = advance(count - 1 if is_reverse else 0, states)
+    outputs = map_nests(lambda x: apply("tile", apply("unsqueeze", x, [0]), [count] + [1] * x.ndim), first)
+    _, outputs, states = while_loop(lambda done, *_: done < count, body, [full([], 1, INT64), outputs, states])
+    return outputs, states
 
 
 class RNN(Layer):
@@ -41,25 +72,25 @@ class RNN(Layer):
         self, inputs: Any, initial_states: Any = None, sequence_length: Tensor | None = None, **kwargs: Any
     ) -> tuple[Any, Any]:
         axis = 0 if self.time_major else 1
-        count = first_tensor(inputs).shape[axis]
-        if count == UNKNOWN:
-            raise UnsupportedError(
-                "a recurrent layer is unrolled into a program, so its number of steps must be known; give that axis "
-                "a size, pad the sequences to it and pass sequence_length"
-            )
-        if count == 0:
-            raise OperandError("a recurrent layer needs at least one step")
+        count = size_of(first_tensor(inputs), axis)
         states = initial_states
         if states is None:
             states = self.cell.get_initial_states(inputs, batch_dim_idx=1 - axis)
+
+        def advance(step: Any, states: Any) -> tuple[Any, Any]:
+            output, new = self.cell(map_nests(partial(_entry, position=step, axis=axis), inputs), states, **kwargs)
+            if sequence_length is None:
+                return output, new
+            return output, map_nests(partial(_advanced, converted(sequence_length, INT64) > step), states, new)
+
+        if isinstance(count, Tensor):
+            collected, states = _looped(advance, states, count, self.is_reverse)
+            return collected if self.time_major else map_nests(_batch_first, collected), states
+        if count == 0:
+            raise OperandError("a recurrent layer needs at least one step")
         outputs: list[Any] = [None] * count
         for step in reversed(range(count)) if self.is_reverse else range(count):
-            outputs[step], new = self.cell(
-                map_nests(partial(_entry, position=step, axis=axis), inputs), states, **kwargs
-            )
-            states = (
-                new if sequence_length is None else map_nests(partial(_advanced, sequence_length > step), states, new)
-            )
+            outputs[step], states = advance(step, states)
         return _stacked(outputs, axis), states
 
 
@@ -125,7 +156,7 @@ class RNNBase(LayerList):
             inputs, ends = layer(inputs, starts if len(starts) == 2 else starts[0], sequence_length)
             finals += ends if len(starts) == 2 else [ends]
         if sequence_length is not None:
-            mask = F.sequence_mask(sequence_length, inputs.shape[0 if self.time_major else 1], "bool")
+            mask = F.sequence_mask(sequence_length, size_of(inputs, 0 if self.time_major else 1), "bool")
             mask = apply("transpose", mask, perm=[1, 0]) if self.time_major else mask
             inputs = inputs * apply("unsqueeze", converted(mask, inputs._dtype), [2])
         return inputs, _stacked(finals, 0)
