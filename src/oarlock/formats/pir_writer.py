@@ -96,6 +96,8 @@ class _Writer:
         real = next(floats, FLOAT64)
         if name == "arange":
             operands = [x if isinstance(x, Value) else Value.constant(np.array([x], attrs["dtype"])) for x in operands]
+        if name in ("split", "split_with_num") and isinstance(operands[-1], int):
+            operands[-1] %= operands[0].rank  # Paddle's kernel takes no negative axis.
         pairs = itertools.zip_longest(signature.operands, operands[: len(signature.operands)])
         ids = [self._operand(kind, argument, real) for kind, argument in pairs]
         # Paddle's passes know batch norm only in this form. In inference it writes nothing.
