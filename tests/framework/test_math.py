@@ -47,6 +47,7 @@ def test_an_augmented_assignment_leaves_the_old_tensor():
     [
         (lambda x: x.add_(x), X + X),
         (lambda x: x.erf_(), matrix().erf().numpy()),
+        (lambda x: x.expm1_(), np.expm1(X)),
         (lambda x: x.lerp_(x * 3, 0.5), X * 2),
         (lambda x: x.addmm_(x, x), X + X @ X),
         (lambda x: x.set_value(X.T), X.T),

@@ -3,7 +3,9 @@
 import numpy as np
 import pytest
 
+import oarlock
 from oarlock import paddle
+from tests.framework.real_runs import run_in_paddle
 
 COUNT = 20_000
 
@@ -80,6 +82,21 @@ def test_a_seed_or_a_state_repeats_the_sequence():
 def test_a_call_with_its_own_seed_repeats():
     first, again, other = (paddle.uniform([4], seed=seed).tolist() for seed in (7, 7, 8))
     assert first == again != other
+
+
+def test_a_saved_program_draws_anew_here_and_in_real_paddle(tmp_path):
+    def draws(x):
+        whole = [paddle.randint_like(x, 9), paddle.randperm(40), paddle.multinomial(x, 5), paddle.bernoulli(x)]
+        return [paddle.rand_like(x), paddle.randn_like(x), *whole]
+
+    chances, prefix = np.full([8, 20], 0.5, "float32"), tmp_path / "model"
+    paddle.jit.save(draws, prefix, [paddle.static.InputSpec([-1, 20], "float32", "x")])
+    engine = oarlock.load(prefix, backend="reference")
+    first, second = (list(engine.run({"x": chances}).values()) for _ in range(2))
+    assert not any(map(np.array_equal, first, second))
+    (theirs,) = run_in_paddle([(prefix, [chances], "jit")])
+    assert not isinstance(theirs, str), theirs
+    assert [(x.shape, x.dtype) for x in first] == [(x.shape, x.dtype) for x in theirs]
 
 
 @pytest.mark.parametrize(

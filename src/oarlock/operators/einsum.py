@@ -22,7 +22,7 @@ class _Term(NamedTuple):
     labels: str
 
 
-def _parse(equation: str, ranks: Sequence[int]) -> tuple[list[str], str]:
+def labels_of(equation: str, ranks: Sequence[int]) -> tuple[list[str], str]:
     """One label for each axis of each operand, and of the result."""
     left, arrow, right = equation.replace(" ", "").partition("->")
     written = left.split(",")
@@ -44,7 +44,7 @@ def _parse(equation: str, ranks: Sequence[int]) -> tuple[list[str], str]:
 @operator()
 def einsum(x: Sequence[Value], *, equation: str) -> Value:
     """Operands are contracted from left to right."""
-    labels, result = _parse(equation, [value.rank for value in x])
+    labels, result = labels_of(equation, [value.rank for value in x])
     term, *others = map(_without_repeats, map(_Term, x, labels))
     for position, other in enumerate(others):
         term = _contract(term, other, result + "".join(labels[position + 2 :]))

@@ -121,5 +121,11 @@ SAMPLES = [
     in_place("in_place_integers", f"{BITS} floor_divide mod bitwise_left_shift", M, SHIFTS + 1),
     in_place("in_place_divisors", "gcd lcm", M, SHIFTS, static=False),
     in_place("in_place_truths", TRUTHS, bools(2, 3), bools(3)),
+    in_place("in_place_negations", "logical_not bitwise_not", bools(2, 3)),
+    in_place("in_place_of_chances", "logit sinc nan_to_num", POSITIVE / 4, paddle_gradient=False),
+    in_place("in_place_shifts", "bitwise_right_shift floor_mod", M, SHIFTS + 1),
+    in_place("in_place_aliases", "sub mul div", X, ROW, paddle_gradient=False),
+    in_place("in_place_ldexp", "ldexp", X, SHIFTS.astype("float32"), gradient=False),
+    Sample("clamp", lambda paddle, x: [paddle.clamp(x, 0), x.clone().clamp_(max=0)], (X,)),
     Sample("in_place_with_numbers", lambda paddle, x: (x + 0.5).scale_(2, 1).clip_(0, 2).pow_(2), (X,)),
 ]

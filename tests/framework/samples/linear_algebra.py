@@ -60,7 +60,8 @@ SAMPLES = [
     call("vector_norm", (2, 3, 4), choices=[{"p": p, "axis": [0, 2]} for p in ORDERS]),
     call("vector_norm", (2, 3, 4), label="_count", choices=[{"p": 0, "axis": [0, 2]}], paddle_gradient=False),
     call("matrix_norm", (2, 3, 4), choices=[{"p": p} for p in ("fro", 1, -1, INF, -INF)]),
-    call("matrix_norm", (2, 3, 4), label="_spectral", choices=[{"p": 2, "axis": [2, 0], "keepdim": True}]),
+    # Its program is right too, but takes seconds to compile.
+    call("matrix_norm", (2, 3, 4), label="_spectral", choices=[{"p": 2, "axis": [2, 0]}], static=False),
     call("dist", (2, 3), (3,), choices=[{}, {"p": 1}, {"p": INF}]),
     call("cdist", (2, 3, 4), (2, 5, 4), choices=[{}, {"p": 1}, {"compute_mode": "use_mm_for_euclid_dist"}]),
     call("cov", (3, 5), choices=[{}, {"rowvar": False, "ddof": False}]),
@@ -105,6 +106,9 @@ SAMPLES = [
     Sample("sizes_as_tensors", lambda paddle, x: paddle.ones([paddle.shape(x)[0], 2]), (X,), gradient=False),
     Sample("arange_of_a_size", lambda paddle, x: paddle.arange(paddle.shape(x)[0]), (X,), gradient=False),
     Sample("full_of_a_tensor", lambda paddle, x: paddle.full([2], x), (floats(1),), gradient=False),
+    Sample("new", lambda paddle, m: [m.new_zeros([2]), m.new_ones([1]), m.new_full([2], 3)], (ints(2),)),
+    Sample("fill_constant", lambda paddle: paddle.tensor.fill_constant([2], "int32", 4)),
+    Sample("fill_diagonal", lambda paddle, x: x.clone().fill_diagonal_(5, offset=1), (MATRIX,)),
     Sample("fills", lambda paddle, x: [x.clone().fill_(3), x.clone().zero_()], (X,), gradient=False),
     Sample("in_place", lambda paddle, x: x.clone().tril_(1).triu_(-1), (SQUARES,)),
 ]

@@ -7,10 +7,10 @@ from oarlock.errors import OperandError
 from oarlock.ir.types import is_float
 from oarlock.paddle.core.dispatch import apply
 from oarlock.paddle.core.elementwise import binary
-from oarlock.paddle.core.mutation import in_place, is_recorded
+from oarlock.paddle.core.mutation import is_recorded
 from oarlock.paddle.core.promotion import floating, promoted
 from oarlock.paddle.core.tensor import Tensor, method
-from oarlock.paddle.tensor.conventions import Operand, also_named, into, named
+from oarlock.paddle.tensor.conventions import Operand, also_named, in_place_forms, into, named
 
 __all__ = [
     "add", "add_", "div", "div_", "divide", "divide_", "floor_divide", "floor_divide_", "floor_mod", "floor_mod_",
@@ -131,8 +131,8 @@ attach_operator("pow", _power)
 named("__neg__", lambda x: neg(x))
 named("__pos__", lambda x: x)
 
-add_, subtract_, multiply_, divide_ = map(in_place, (add, subtract, multiply, divide))
-floor_divide_, remainder_, pow_, neg_ = map(in_place, (floor_divide, remainder, pow, neg))
+add_, subtract_, multiply_, divide_ = in_place_forms(add, subtract, multiply, divide)
+floor_divide_, remainder_, pow_, neg_ = in_place_forms(floor_divide, remainder, pow, neg)
 
 mod = floor_mod = also_named(remainder, "mod", "floor_mod")
 mod_ = floor_mod_ = also_named(remainder_, "mod_", "floor_mod_")

@@ -1,11 +1,13 @@
 """Products that sum over named axes."""
 
+import functools
 import string
 from collections.abc import Sequence
 from typing import Any
 
 from oarlock.errors import OperandError
 from oarlock.operators.arguments import as_axis
+from oarlock.operators.einsum import labels_of
 from oarlock.paddle.core.dispatch import apply
 from oarlock.paddle.core.tensor import Tensor, method
 
@@ -13,7 +15,25 @@ __all__ = ["einsum", "tensordot"]
 
 
 def einsum(equation: str, *operands: Tensor) -> Tensor:
-    return apply("einsum", list(operands), equation=equation)
+    first, *later = _pairwise(equation, tuple(x.ndim for x in operands))
+    result = apply("einsum", list(operands[:2]), equation=first)
+    for step, x in zip(later, operands[2:], strict=True):
+        result = apply("einsum", [result, x], equation=step)
+    return result
+
+
+@functools.lru_cache(maxsize=256)
+def _pairwise(equation: str, ranks: tuple[int, ...]) -> list[str]:
+    """Equations as Paddle's kernel takes them: two operands at most, in small letters, with the result written out."""
+    terms, result = labels_of(equation, ranks)
+    labels = "".join(dict.fromkeys("".join(terms)))
+    letters = str.maketrans(labels, string.ascii_letters[: len(labels)])
+    steps = []
+    while len(terms) > 2:
+        kept = "".join(label for label in dict.fromkeys(terms[0] + terms[1]) if label in "".join([*terms[2:], result]))
+        steps.append(f"{terms[0]},{terms[1]}->{kept}")
+        terms = [kept, *terms[2:]]
+    return [step.translate(letters) for step in (*steps, f"{','.join(terms)}->{result}")]
 
 
 def _paired_axes(axes: Any, x_rank: int, y_rank: int) -> tuple[list[int], list[int]]:

@@ -4,11 +4,13 @@ import functools
 from collections.abc import Callable, Sequence
 from typing import Any, ParamSpec, TypeAlias, TypeVar
 
+import numpy as np
+
 from oarlock.errors import ArgumentTypeError
 from oarlock.ir.types import INT32
 from oarlock.operators.arguments import as_axis
 from oarlock.paddle.core.dispatch import RECORDER, apply
-from oarlock.paddle.core.mutation import overwrite, rebind
+from oarlock.paddle.core.mutation import in_place, overwrite, rebind
 from oarlock.paddle.core.places import Place, as_place
 from oarlock.paddle.core.promotion import promoted
 from oarlock.paddle.core.tensor import Tensor, method
@@ -75,7 +77,7 @@ def listed(items: Any) -> Any:
         return items
     if items is None:
         return []
-    return list(items) if isinstance(items, range) or getattr(items, "ndim", 0) else [items]
+    return list(items) if isinstance(items, range) or (isinstance(items, np.ndarray) and items.ndim) else [items]
 
 
 def positive_axes(axis: Axes, rank: int) -> list[int]:
@@ -119,18 +121,24 @@ def takes_sizes(function: Callable[..., Tensor]) -> Callable[..., Tensor]:
     return call
 
 
+def stretched(*operands: Tensor) -> Sequence[Tensor]:
+    """For the few of Paddle's own kernels that do not broadcast: a program spells that out."""
+    if RECORDER.get() is None or len(shapes := {one._type.shape: one for one in operands}) == 1:
+        return operands
+    wide = [one for one in shapes.values() if one.ndim]
+    zeros = (apply("full_like", one, 0, dtype=INT32) for one in wide)
+    whole = wide[0] if len(wide) == 1 else functools.reduce(functools.partial(apply, "add"), zeros)
+    sizes = apply("shape64", whole) if -1 in whole.shape else whole.shape
+    return [one if one._type.shape == whole._type.shape else apply("expand", one, sizes) for one in operands]
+
+
 def select(condition: Tensor, x: Operand, y: Operand) -> Tensor:
-    """Paddle's own `where` kernel does not broadcast, so a program spells that out."""
-    operands = [condition, *promoted(x, y)]
-    shapes = {one._type.shape: one for one in operands} if RECORDER.get() is not None else {}
-    if len(shapes) > 1:
-        wide = [one for one in shapes.values() if one.ndim]
-        zeros = (apply("full_like", one, 0, dtype=INT32) for one in wide)
-        whole = wide[0] if len(wide) == 1 else functools.reduce(functools.partial(apply, "add"), zeros)
-        sizes = apply("shape64", whole) if -1 in whole.shape else whole.shape
-        operands = [one if one._type.shape == whole._type.shape else apply("expand", one, sizes) for one in operands]
-    return apply("where", *operands)
+    return apply("where", *stretched(condition, *promoted(x, y)))
 
 
 def narrowed(x: Tensor, axis: int, start: int, end: int) -> Tensor:
     return apply("slice", x, [start], [end], axes=[as_axis(axis, x.ndim)], infer_flags=[1], decrease_axis=[])
+
+
+def in_place_forms(*functions: Callable[..., Tensor]) -> list[Callable[..., Tensor]]:
+    return list(map(in_place, functions))

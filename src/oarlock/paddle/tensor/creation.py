@@ -1,6 +1,6 @@
 """Functions that make tensors, and that fill them anew."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -13,7 +13,7 @@ from oarlock.paddle.core.dispatch import apply, apply_all
 from oarlock.paddle.core.dtypes import DTypeLike, as_dtype, float_or
 from oarlock.paddle.core.mutation import overwrite, rebind, writable_array
 from oarlock.paddle.core.tensor import Tensor, method
-from oarlock.paddle.tensor.conventions import Operand, ShapeLike, created, into, listed, takes_sizes
+from oarlock.paddle.tensor.conventions import Operand, ShapeLike, created, into, listed, named, takes_sizes
 from oarlock.paddle.tensor.dtype_limits import finfo, iinfo
 from oarlock.paddle.tensor.matrices import (
     diag,
@@ -196,3 +196,17 @@ def fill_(x: Tensor, value: Operand) -> Tensor:
 @method
 def zero_(x: Tensor) -> Tensor:
     return fill_(x, 0)
+
+
+def _attach_maker(maker: Callable[..., Tensor]) -> None:
+    """The method `new_...` makes a tensor of the same dtype."""
+
+    def new(x: Tensor, *arguments: Any, dtype: DTypeLike | None = None, **options: Any) -> Tensor:
+        return maker(*arguments, dtype=dtype or x.dtype, **options)
+
+    named(f"new_{maker.__name__}", new)
+
+
+_MAKERS: list[Callable[..., Tensor]] = [full, zeros, ones, empty]
+for _maker in _MAKERS:
+    _attach_maker(_maker)

@@ -46,6 +46,6 @@ def finfo(dtype: DTypeLike) -> _FloatLimits:
     else:
         import ml_dtypes  # It is slow to import, and only bfloat16 needs it.
 
-        limits = ml_dtypes.finfo(dtype)
+        limits = ml_dtypes.finfo(dtype)  # type: ignore[no-untyped-call]
     low, high, eps, resolution, tiny = map(float, (limits.min, limits.max, limits.eps, limits.resolution, limits.tiny))
     return _FloatLimits(low, high, eps, resolution, tiny, tiny, limits.bits, dtype.name)

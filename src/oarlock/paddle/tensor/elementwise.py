@@ -8,12 +8,11 @@ from oarlock.ir.types import FLOAT64, is_float, is_integer
 from oarlock.operators.arguments import require_one_of
 from oarlock.paddle.core.conversion import converted
 from oarlock.paddle.core.dispatch import RECORDER, apply
-from oarlock.paddle.core.elementwise import binary
-from oarlock.paddle.core.mutation import in_place, overwrite
+from oarlock.paddle.core.mutation import overwrite
 from oarlock.paddle.core.promotion import compared, floating, promoted
 from oarlock.paddle.core.tensor import Tensor, method
 from oarlock.paddle.tensor.arithmetic import maximum, minimum
-from oarlock.paddle.tensor.conventions import Operand, also_named, into, select
+from oarlock.paddle.tensor.conventions import Operand, also_named, in_place_forms, into, select, stretched
 from oarlock.paddle.tensor.dtype_limits import finfo, iinfo
 from oarlock.paddle.tensor.unary import abs, exp, isinf, isnan, log1p, signbit, sqrt
 
@@ -95,7 +94,7 @@ def fmin(x: Tensor, y: Tensor, name: str | None = None) -> Tensor:
 
 @method
 def atan2(x: Tensor, y: Tensor, name: str | None = None) -> Tensor:
-    return binary("atan2", x, y)
+    return apply("atan2", *stretched(*promoted(x, y)))
 
 
 @method
@@ -163,6 +162,6 @@ def nan_to_num(
     return select(isnan(x), nan, result)
 
 
-scale_, clip_, lerp_, hypot_, copysign_ = map(in_place, (scale, clip, lerp, hypot, copysign))
-ldexp_, gcd_, lcm_, nan_to_num_ = map(in_place, (ldexp, gcd, lcm, nan_to_num))
+scale_, clip_, lerp_, hypot_, copysign_ = in_place_forms(scale, clip, lerp, hypot, copysign)
+ldexp_, gcd_, lcm_, nan_to_num_ = in_place_forms(ldexp, gcd, lcm, nan_to_num)
 clamp, clamp_ = also_named(clip, "clamp"), also_named(clip_, "clamp_")

@@ -10,11 +10,18 @@ from oarlock.ir.types import is_integer as is_integer_dtype
 from oarlock.paddle.core.conversion import as_tensor, converted
 from oarlock.paddle.core.dispatch import apply
 from oarlock.paddle.core.elementwise import binary
-from oarlock.paddle.core.mutation import in_place
 from oarlock.paddle.core.promotion import compared, promoted
 from oarlock.paddle.core.tensor import Tensor, method
 from oarlock.paddle.tensor.arithmetic import attach_operator
-from oarlock.paddle.tensor.conventions import Operand, also_named, flattened, into, named, require_tensor
+from oarlock.paddle.tensor.conventions import (
+    Operand,
+    also_named,
+    flattened,
+    in_place_forms,
+    into,
+    named,
+    require_tensor,
+)
 
 __all__ = [
     "allclose", "bitwise_and", "bitwise_and_", "bitwise_invert", "bitwise_left_shift", "bitwise_left_shift_",
@@ -152,7 +159,7 @@ def is_empty(x: Tensor, name: str | None = None) -> Tensor:
     return apply("numel", x) == 0
 
 
-logical_and_, logical_or_, logical_xor_ = map(in_place, (logical_and, logical_or, logical_xor))
-bitwise_and_, bitwise_or_, bitwise_xor_ = map(in_place, (bitwise_and, bitwise_or, bitwise_xor))
-bitwise_left_shift_, bitwise_right_shift_ = map(in_place, (bitwise_left_shift, bitwise_right_shift))
-logical_not_, bitwise_not_ = map(in_place, (logical_not, bitwise_not))
+logical_and_, logical_or_, logical_xor_ = in_place_forms(logical_and, logical_or, logical_xor)
+bitwise_and_, bitwise_or_, bitwise_xor_ = in_place_forms(bitwise_and, bitwise_or, bitwise_xor)
+bitwise_left_shift_, bitwise_right_shift_ = in_place_forms(bitwise_left_shift, bitwise_right_shift)
+logical_not_, bitwise_not_ = in_place_forms(logical_not, bitwise_not)

@@ -2,14 +2,18 @@
 
 from typing import Any
 
+from oarlock.errors import UnsupportedError
 from oarlock.paddle.core.conversion import converted
 from oarlock.paddle.core.dispatch import apply
 from oarlock.paddle.core.dtypes import DTypeLike, as_dtype, float_or
-from oarlock.paddle.core.mutation import in_place
+from oarlock.paddle.core.mutation import in_place, overwrite
 from oarlock.paddle.core.tensor import Tensor, method
-from oarlock.paddle.tensor.conventions import created, flattened, into
+from oarlock.paddle.tensor.conventions import created, flattened, into, select
 
-__all__ = ["diag", "diag_embed", "diagflat", "eye", "tril", "tril_", "tril_indices", "triu", "triu_", "triu_indices"]
+__all__ = [
+    "diag", "diag_embed", "diagflat", "eye", "fill_diagonal_", "tril", "tril_", "tril_indices", "triu", "triu_",
+    "triu_indices",
+]  # fmt: skip
 
 
 def eye(
@@ -61,6 +65,14 @@ def diagflat(x: Tensor, offset: int = 0, name: str | None = None) -> Tensor:
 @method
 def diag_embed(input: Tensor, offset: int = 0, dim1: int = -2, dim2: int = -1) -> Tensor:
     return apply("diag_embed", input, offset=offset, dim1=dim1, dim2=dim2)
+
+
+@method
+def fill_diagonal_(x: Tensor, value: float, offset: int = 0, wrap: bool = False, name: str | None = None) -> Tensor:
+    if x.ndim != 2 or (wrap and x.shape[0] > x.shape[1]):
+        raise UnsupportedError(f"fill_diagonal_: takes a matrix that needs no wrapping, not the shape {x.shape}")
+    line = tril(triu(apply("full_like", x, 1, dtype=as_dtype("bool")), offset), offset)
+    return overwrite(x, select(line, value, x))
 
 
 tril_, triu_ = in_place(tril), in_place(triu)

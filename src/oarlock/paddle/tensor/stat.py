@@ -85,7 +85,8 @@ def _median(x: Tensor, axis: Axes, keepdim: bool, mode: str, skips_nan: bool) ->
         # Equal elements share the gradient.
         ties = rows.unsorted == value
         moved = select(ties & value.isfinite(), rows.unsorted - rows.unsorted.detach(), 0).sum(-1, keepdim=True)
-        return value.detach() + moved / converted(ties.sum(-1, keepdim=True).clip(1), value._dtype)
+        shared: Tensor = value.detach() + moved / converted(ties.sum(-1, keepdim=True).clip(1), value._dtype)
+        return shared
 
     lower = rows.last // 2
     if mode == "avg":

@@ -3,96 +3,32 @@
 import math
 from collections.abc import Callable
 
-from oarlock.ir.types import is_float
+from oarlock.ir.types import FLOAT32, is_float
+from oarlock.paddle.core.conversion import converted
 from oarlock.paddle.core.dispatch import apply, dispatch
-from oarlock.paddle.core.mutation import in_place
 from oarlock.paddle.core.promotion import floating
 from oarlock.paddle.core.tensor import Tensor, method
-from oarlock.paddle.tensor.conventions import also_named, into, named, require_tensor
+from oarlock.paddle.tensor.conventions import also_named, in_place_forms, into, named, require_tensor
 
 __all__ = [
-    "abs",
-    "abs_",
-    "acos",
-    "acos_",
-    "acosh",
-    "acosh_",
-    "asin",
-    "asin_",
-    "asinh",
-    "asinh_",
-    "atan",
-    "atan_",
-    "atanh",
-    "atanh_",
-    "ceil",
-    "ceil_",
-    "cos",
-    "cos_",
-    "cosh",
-    "cosh_",
-    "deg2rad",
-    "erf",
-    "erf_",
-    "exp",
-    "exp_",
-    "expm1",
-    "expm1_",
-    "floor",
-    "floor_",
-    "frac",
-    "frac_",
-    "isfinite",
-    "isinf",
-    "isnan",
-    "isneginf",
-    "isposinf",
-    "log",
-    "log1p",
-    "log1p_",
-    "log2",
-    "log2_",
-    "log10",
-    "log10_",
-    "log_",
-    "logit",
-    "logit_",
-    "rad2deg",
-    "reciprocal",
-    "reciprocal_",
-    "round",
-    "round_",
-    "rsqrt",
-    "rsqrt_",
-    "sgn",
-    "sigmoid",
-    "sigmoid_",
-    "sign",
-    "signbit",
-    "sin",
-    "sin_",
-    "sinc",
-    "sinc_",
-    "sinh",
-    "sinh_",
-    "sqrt",
-    "sqrt_",
-    "square",
-    "square_",
-    "stanh",
-    "tan",
-    "tan_",
-    "tanh",
-    "tanh_",
-    "trunc",
+    "abs", "abs_", "acos", "acos_", "acosh", "acosh_", "asin", "asin_", "asinh", "asinh_", "atan", "atan_", "atanh",
+    "atanh_", "ceil", "ceil_", "cos", "cos_", "cosh", "cosh_", "deg2rad", "erf", "erf_", "exp", "exp_", "expm1",
+    "expm1_", "floor", "floor_", "frac", "frac_", "isfinite", "isinf", "isnan", "isneginf", "isposinf", "log", "log1p",
+    "log1p_", "log2", "log2_", "log10", "log10_", "log_", "logit", "logit_", "rad2deg", "reciprocal", "reciprocal_",
+    "round", "round_", "rsqrt", "rsqrt_", "sgn", "sigmoid", "sigmoid_", "sign", "signbit", "sin", "sin_", "sinc",
+    "sinc_", "sinh", "sinh_", "sqrt", "sqrt_", "square", "square_", "stanh", "tan", "tan_", "tanh", "tanh_", "trunc",
     "trunc_",
 ]  # fmt: skip
+
+_KEEP_INTEGERS = ("abs", "sign", "square", "floor", "ceil", "isnan", "isinf", "isfinite")
 
 
 def _unary(operator: str) -> Callable[..., Tensor]:
     def function(x: Tensor, name: str | None = None, *, out: Tensor | None = None) -> Tensor:
         if type(x) is not Tensor:
             require_tensor(x, operator)
+        if x._data is None and operator not in _KEEP_INTEGERS and not is_float(x._dtype):
+            x = converted(x, FLOAT32)  # Paddle casts integers before the operator, which has no kernel for them.
         result = dispatch(operator, (x,), {})[0]
         return result if out is None else into(out, result)
 
@@ -104,10 +40,15 @@ sign, square, reciprocal, sqrt, rsqrt = map(_unary, ("sign", "square", "reciproc
 exp, expm1, log, log1p, log2, log10, erf = map(_unary, ("exp", "expm1", "log", "log1p", "log2", "log10", "erf"))
 sin, cos, tan, asin, acos, atan = map(_unary, ("sin", "cos", "tan", "asin", "acos", "atan"))
 sinh, cosh, tanh, asinh, acosh, atanh = map(_unary, ("sinh", "cosh", "tanh", "asinh", "acosh", "atanh"))
-floor, ceil, trunc = map(_unary, ("floor", "ceil", "trunc"))
+floor, ceil = map(_unary, ("floor", "ceil"))
 isnan, isinf, isfinite = map(_unary, ("isnan", "isinf", "isfinite"))
 sigmoid = _unary("sigmoid")
 sgn = also_named(sign, "sgn")
+
+
+@method
+def trunc(input: Tensor, name: str | None = None) -> Tensor:
+    return apply("trunc", input)
 
 
 @method
@@ -166,9 +107,9 @@ def signbit(x: Tensor, name: str | None = None) -> Tensor:
     return (x < 0) | (reciprocal(x) < 0) if is_float(x._dtype) else x < 0
 
 
-abs_, square_, reciprocal_, sqrt_, rsqrt_ = map(in_place, (abs, square, reciprocal, sqrt, rsqrt))
-exp_, expm1_, log_, log1p_, log2_, log10_, erf_ = map(in_place, (exp, expm1, log, log1p, log2, log10, erf))
-sin_, cos_, tan_, asin_, acos_, atan_ = map(in_place, (sin, cos, tan, asin, acos, atan))
-sinh_, cosh_, tanh_, asinh_, acosh_, atanh_ = map(in_place, (sinh, cosh, tanh, asinh, acosh, atanh))
-floor_, ceil_, trunc_, round_, frac_ = map(in_place, (floor, ceil, trunc, round, frac))
-sigmoid_, sinc_, logit_ = map(in_place, (sigmoid, sinc, logit))
+abs_, square_, reciprocal_, sqrt_, rsqrt_ = in_place_forms(abs, square, reciprocal, sqrt, rsqrt)
+exp_, expm1_, log_, log1p_, log2_, log10_, erf_ = in_place_forms(exp, expm1, log, log1p, log2, log10, erf)
+sin_, cos_, tan_, asin_, acos_, atan_ = in_place_forms(sin, cos, tan, asin, acos, atan)
+sinh_, cosh_, tanh_, asinh_, acosh_, atanh_ = in_place_forms(sinh, cosh, tanh, asinh, acosh, atanh)
+floor_, ceil_, trunc_, round_, frac_ = in_place_forms(floor, ceil, trunc, round, frac)
+sigmoid_, sinc_, logit_ = in_place_forms(sigmoid, sinc, logit)
