@@ -91,7 +91,7 @@ def test_a_saved_program_draws_anew_here_and_in_real_paddle(tmp_path):
 
     chances, prefix = np.full([8, 20], 0.5, "float32"), tmp_path / "model"
     paddle.jit.save(draws, prefix, [paddle.static.InputSpec([-1, 20], "float32", "x")])
-    engine = oarlock.load(prefix, backend="reference")
+    engine = oarlock.load(prefix)
     first, second = (list(engine.run({"x": chances}).values()) for _ in range(2))
     assert not any(map(np.array_equal, first, second))
     (theirs,) = run_in_paddle([(prefix, [chances], "jit")])
