@@ -89,15 +89,20 @@ def _window(x: Tensor, ranges: dict[int, tuple[Int, Int]], function: str) -> Ten
 
 
 @method
-def gather(x: Tensor, index: Tensor, axis: Int | None = None, name: str | None = None) -> Tensor:
-    """An index of rank 0 drops the axis."""
+def gather(x: Tensor, index: Int, axis: Int | None = None, name: str | None = None) -> Tensor:
+    """An index of rank 0 drops the axis. Paddle also takes PyTorch's form, `gather(input, dim, index)`."""
+    if isinstance(index, int) and isinstance(axis, Tensor):
+        return take_along_axis(x, axis, index, broadcast=False)
     return apply("gather", x, as_tensor(index), 0 if axis is None else integer(axis, "gather: 'axis'"))
 
 
 @method
 @takes_dim
-def index_select(x: Tensor, index: Tensor, axis: int = 0, name: str | None = None) -> Tensor:
-    return apply("index_select", x, index, axis=axis_of(x, axis, "index_select: 'axis'"))
+def index_select(x: Tensor, index: Int, axis: Int = 0, name: str | None = None) -> Tensor:
+    """Paddle also takes PyTorch's form, `index_select(input, dim, index)`."""
+    if isinstance(index, int) and isinstance(axis, Tensor):
+        index, axis = axis, index
+    return apply("index_select", x, as_tensor(index), axis=axis_of(x, axis, "index_select: 'axis'"))
 
 
 @method

@@ -100,7 +100,8 @@ def unbind(input: Tensor, axis: int = 0) -> list[Tensor]:
 @method
 def unstack(x: Tensor, axis: int = 0, num: int | None = None) -> list[Tensor]:
     """`num` gives the size of the axis, where a program does not know it."""
-    return apply_all("unstack", x, axis=axis_of(x, axis, "unstack: 'axis'"), num=num or 0)
+    axis = axis_of(x, axis, "unstack: 'axis'")
+    return apply_all("unstack", x, axis=axis, num=num or (max(x.shape[axis], 0) if x.ndim else 0))
 
 
 @method

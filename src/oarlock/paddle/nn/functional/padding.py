@@ -44,7 +44,8 @@ def pad(
     elif mode != "constant":
         raise OperandError(f"pad: {mode!r} needs rank 3 to 5 and a pair for each spatial axis, not {x.shape} and {pad}")
     if len(amounts) < 2 * rank or not pad_from_left_axis:
-        pairs = [[0, 0]] * (rank - len(pairs)) + pairs[::-1]
+        pairs.reverse()
+        pairs[:0] = [[0, 0] for _ in range(rank - len(pairs))]
     fill = value if isinstance(value, Tensor) else float(value)
     return apply("pad", x, fill, paddings=[amount for pair in pairs for amount in pair])
 
