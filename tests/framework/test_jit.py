@@ -114,6 +114,13 @@ def test_a_gradient_sees_the_random_numbers_of_its_call():
     check(x.grad, y)
 
 
+def test_a_gradient_passes_the_branch_that_was_taken():
+    function = to_static(lambda x: paddle.static.nn.cond(x.sum() > 0, lambda: x * 2, lambda: x * 3))
+    for sign, slope in ((1, 2), (-1, 3)):
+        x = paddle.to_tensor(sign * np.abs(X), stop_gradient=False)
+        check(paddle.grad(function(x), x)[0], np.full_like(X, slope))
+
+
 def test_compiled_code_follows_the_mode_and_updates_statistics():
     eager, compiled = twins()
     closure = to_static(lambda x: compiled(x))

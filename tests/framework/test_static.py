@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from oarlock import paddle
-from oarlock.errors import InputError, StateError
+from oarlock.errors import InputError, StateError, UnsupportedError
 from oarlock.paddle import nn, static
 from oarlock.paddle.static import runner
 from tests.framework.sample import floats
@@ -152,6 +152,19 @@ def test_a_gradient_sees_the_random_numbers_of_its_run(x):
     kept, gradient = run([y, *static.gradients(y, x)], x=np.ones((50, 3), "float32"))
     assert 0 < np.count_nonzero(kept) < kept.size
     check(gradient, kept)
+
+
+def test_a_gradient_passes_sizes_and_axes_that_depend_on_data(x):
+    axis = static.data("axis", [1], "int64")
+    squares = x * x
+    total = paddle.masked_select(squares, x > 0).sum() + paddle.sum(squares, axis).sum()
+    check(run(static.gradients(total, x), x=X, axis=np.array([1]))[0], 2 * X * (X > 0) + 2 * X)
+
+
+def test_a_gradient_through_a_branch_is_refused(x):
+    y = static.nn.cond(x.sum() > 0, lambda: x * 2, lambda: x * 3)
+    with pytest.raises(UnsupportedError, match="'if'"):
+        static.gradients(y, x)
 
 
 def test_each_run_is_a_step_of_training(x):

@@ -42,7 +42,10 @@ def describe(nest: Any, describe_leaf: Callable[[Any], Hashable]) -> Hashable:
         return type(nest), *(describe(item, describe_leaf) for item in nest)
     if isinstance(nest, dict):
         return type(nest), *((key, describe(item, describe_leaf)) for key, item in nest.items())
-    return (type(nest), describe(vars(nest), describe_leaf)) if _is_record(nest) else describe_leaf(nest)
+    if _is_record(nest):
+        kind: type = type(nest)
+        return kind, describe(vars(nest), describe_leaf)
+    return describe_leaf(nest)
 
 
 def _is_record(nest: Any) -> bool:

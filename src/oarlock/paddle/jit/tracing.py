@@ -72,7 +72,7 @@ class Trace:
     @property
     def can_run_compiled(self) -> bool:
         """A gradient comes from making the calls again, which must then give the same, and change nothing."""
-        repeatable = not (self.recorder.is_random or self.recorder.updates)
+        repeatable = not (self.recorder.may_be_random or self.recorder.updates)
         return not self.has_side_effects and (repeatable or not self.wants_gradient)
 
     def run(self, inputs: Sequence[Tensor]) -> Any:

@@ -40,7 +40,7 @@ def gradients(
     recorder.add_node(GRADIENTS.make_node(arguments, list(map(recorder.value_of, made.values())), Origin("gradients")))
     for gradient in made.values():
         gradient.stop_gradient = False
-    return [made.get(value) for value in starts]
+    return [None if value is None else made.get(value) for value in starts]
 
 
 def append_backward(

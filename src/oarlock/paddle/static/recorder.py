@@ -37,7 +37,7 @@ class ProgramRecorder:
         self.taken_over: list[tuple[Tensor, Tensor]] = []
         # Each is called after a run, with what the run gave for its values. This is how optimizers step.
         self.followers: list[tuple[list[Value], Callable[[list[Array]], None]]] = []
-        self.is_random = False
+        self.may_be_random = False
         # While a body is recorded: the values from outside it.
         self._outer: set[Value] | None = None
         self._constants: dict[int, Value] = {}
@@ -157,10 +157,11 @@ class ProgramRecorder:
     def _append(self, operator: Operator, arguments: Mapping[str, Any]) -> list[Tensor]:
         stem = f"{operator.name}_{next(_NUMBERS)}.tmp_"
         node = operator.make_node(arguments, [], Origin(operator.name, f"{stem}0"))
-        lowered = Graph()
+        lowered, operands = Graph(), [self._shadows[value] for value in node.inputs]
         with FoldingBuilder(lowered).active():
-            shadows = infer_results(operator, [self._shadows[value] for value in node.inputs], node.attrs)
-        self.is_random |= any(not getattr(step.op, "pure", True) for step in lowered.nodes)
+            shadows = infer_results(operator, operands, node.attrs)
+        is_opaque = any(shadow.node is None and shadow.data is None and shadow not in operands for shadow in shadows)
+        self.may_be_random |= is_opaque or any(not getattr(step.op, "pure", True) for step in lowered.nodes)
         results = [self._declare(shadow, f"{stem}{position}") for position, shadow in enumerate(shadows)]
         node.outputs = list(map(self.value_of, results))
         for value in node.outputs:

@@ -8,7 +8,7 @@ import numpy as np
 
 from oarlock.ir import Array, Value
 from oarlock.paddle.core.mutation import writable_array
-from oarlock.paddle.core.tape import write_clock, written_since
+from oarlock.paddle.core.writes import write_clock, written_since
 from oarlock.paddle.static.extraction import Extraction
 from oarlock.paddle.static.recorder import ProgramRecorder, is_weight
 
