@@ -25,11 +25,16 @@ def test_oarlock_trains_the_demo_s_model_and_real_paddle_runs_it(tmp_path):
     assert np.mean(ours.argmax(1) == table[:, 0]) >= 0.8
 
 
-def test_pretrained_resnet18_sees_a_flower_eagerly_and_compiled():
-    done = subprocess.run([sys.executable, EXAMPLES / "resnet18" / "classify.py"], capture_output=True, text=True)
-    if done.returncode and "huggingface_hub.errors" in done.stderr:
-        pytest.skip("the Hugging Face hub cannot be reached")
-    assert done.returncode == 0, done.stderr
-    eager, compiled = re.findall(r"^\w+ +(.+) \(probability ([\d.]+)\)", done.stdout, re.MULTILINE)
-    assert eager[0] == compiled[0] == "daisy"
-    assert float(eager[1]) == pytest.approx(float(compiled[1]), abs=0.002)
+def test_pretrained_resnet18_answers_as_on_real_paddle_eagerly_and_compiled():
+    def answers(*command):
+        done = subprocess.run([sys.executable, *command], cwd=EXAMPLES / "resnet18", capture_output=True, text=True)
+        if done.returncode and "huggingface_hub.errors" in done.stderr:
+            pytest.skip("the Hugging Face hub cannot be reached")
+        assert done.returncode == 0, done.stderr
+        return re.findall(r"^\w+ +(.+) \(probability ([\d.]+)\)", done.stdout, re.MULTILINE)
+
+    eager, compiled = answers("classify.py")
+    on_real_paddle = "import oarlock; oarlock.install_as_paddle = lambda: None; import classify; classify.main()"
+    expected, _ = answers("-c", on_real_paddle)
+    for label, probability in (eager, compiled):
+        assert (label, float(probability)) == (expected[0], pytest.approx(float(expected[1]), abs=0.002))

@@ -15,7 +15,6 @@ def matrix():
     return paddle.to_tensor(X)
 
 
-@pytest.mark.xfail(strict=True, reason="the gradient rule of `reduce` gives each tie the whole gradient")
 @pytest.mark.parametrize("name", ["max", "amax", "min", "amin"])
 def test_ties_share_the_gradient_of_an_extreme(name):
     x = paddle.to_tensor([1.0, 1, 0, 0], stop_gradient=False)

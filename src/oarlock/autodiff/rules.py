@@ -46,8 +46,9 @@ def _reduce(g: Value, y: Value, x: Value, *, kind: str, axes: tuple[int, ...]) -
     if kind == "sum":
         return p.broadcast_to(g, x.shape)
     if kind != "product":
-        # Every element that ties for the extreme gets the whole gradient.
-        return where(p.equal(x, y), g, 0)
+        # Elements that tie for the extreme share the gradient.
+        ties = p.equal(x, y)
+        return where(ties, divide(g, p.reduce(p.converted(ties, x.dtype), kind="sum", axes=axes)), 0)
     # Dividing the product by the element would fail at zeros.
     zero = p.equal(x, 0)
     nonzero = where(zero, 1, x)

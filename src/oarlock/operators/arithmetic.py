@@ -13,7 +13,7 @@ from oarlock.operators.operator import operator
 
 def place_at_axis(x: Value, y: Value, axis: int) -> tuple[Value, Value]:
     """Legacy broadcasting: the operand of lower rank starts at `axis`, or ends at the last axis for -1."""
-    if axis == -1 or x.rank == y.rank:
+    if axis == -1 or x.shape == y.shape or (x.rank == y.rank and 0 <= axis <= x.rank):
         return x, y
     if x.rank < y.rank:
         return place_at_axis(y, x, axis)[::-1]

@@ -1,4 +1,4 @@
 from tests.operators.case import CASES
-from tests.operators.cases import arithmetic, images, layers, legacy, shapes  # noqa: F401
+from tests.operators.cases import arithmetic, images, layers, legacy, legacy_shapes, shapes  # noqa: F401
 
 __all__ = ["CASES"]
