@@ -1,5 +1,6 @@
 """Branches and loops: eager, recorded, saved, cached, and as real Paddle exports them."""
 
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -58,6 +59,15 @@ def test_real_paddle_s_exports_run_and_its_eager_results_agree(exported, name):
 @each_model
 def test_recorded_control_flow_does_what_python_does(tmp_path, name):
     check(oarlock.load(save(name, tmp_path), backend="reference"), name)
+
+
+def test_a_carried_value_may_outgrow_the_size_that_its_file_declares(tmp_path):
+    graph = save("growing", tmp_path).with_suffix(".json")
+    head, loop, tail = graph.read_text().partition('"1.while"')
+    stale, count = re.subn(r"\[-1, ?3\]", "[4,3]", tail)
+    assert count
+    graph.write_text(head + loop + stale)
+    check(oarlock.load(graph), "growing")
 
 
 def test_a_slice_at_the_counter_is_not_compiled_at_each_turn(tmp_path, monkeypatch):
