@@ -21,7 +21,7 @@ IMAGES = [-1, 2, -1, -1]
         ("cast", {"out_dtype": 23}, "element type number 23"),
         ("pool2d", {"ksize": [2, 2], "pooling_type": "lp"}, "'pooling_type' is 'lp'"),
         ("pool2d", {"ksize": [2, 2], "pooling_type": "max", "padding_algorithm": "FULL"}, "'padding_algorithm'"),
-        ("nearest_interp_v2", {"out_h": 2, "out_w": 2, "interp_method": "bicubic"}, "'interp_method'"),
+        ("nearest_interp_v2", {"out_h": 2, "out_w": 2, "interp_method": "trilinear"}, "'interp_method'"),
         ("nearest_interp_v2", {"out_h": 2, "out_w": 2, "data_layout": "CHWN"}, "'data_format' is 'CHWN'"),
     ],
 )

@@ -2,6 +2,7 @@
 
 from oarlock.paddle.nn.functional.activation import *
 from oarlock.paddle.nn.functional.attention import *
+from oarlock.paddle.nn.functional.class_loss import *
 from oarlock.paddle.nn.functional.common import *
 from oarlock.paddle.nn.functional.conv import *
 from oarlock.paddle.nn.functional.loss import *

@@ -1,0 +1,107 @@
+"""Losses that choose among classes."""
+
+from oarlock.errors import OperandError
+from oarlock.ir.types import INT64, UNKNOWN
+from oarlock.paddle.core.conversion import converted
+from oarlock.paddle.core.dispatch import apply, apply_all
+from oarlock.paddle.core.tensor import Tensor
+from oarlock.paddle.nn.functional.arguments import size_of
+from oarlock.paddle.nn.functional.common import label_smooth, one_hot
+from oarlock.paddle.nn.functional.loss import indicator, reduced, require_shape
+from oarlock.paddle.tensor.creation import arange
+
+__all__ = ["cross_entropy", "nll_loss", "softmax_with_cross_entropy"]
+
+
+def _label_weights(label: Tensor, weight: Tensor | None, ignore_index: int, scores: Tensor, axis: int) -> Tensor:
+    """The weight of each label's class, and 0 for those ignored."""
+    counted = label != ignore_index
+    if weight is None:
+        return indicator(counted, scores)
+    if weight.ndim != 1 or scores.shape[axis] not in (weight.size, UNKNOWN):
+        raise OperandError(f"{scores.shape[axis]} classes need as many weights, not the shape {weight.shape}")
+    picked = apply("gather", weight, apply("reshape", label * indicator(counted, label), [-1]), 0)
+    return apply("reshape", picked, apply("shape64", label)) * indicator(counted, weight)
+
+
+def cross_entropy(
+    input: Tensor,
+    label: Tensor,
+    weight: Tensor | None = None,
+    ignore_index: int = -100,
+    reduction: str = "mean",
+    soft_label: bool = False,
+    axis: int = -1,
+    use_softmax: bool = True,
+    label_smoothing: float = 0.0,
+    name: str | None = None,
+) -> Tensor:
+    """As in Paddle, an unweighted mean leaves out the ignored labels only if `ignore_index` is not negative."""
+    if soft_label and ignore_index >= 0:
+        raise OperandError("cross_entropy: soft labels have no ignore_index")
+    if input.ndim == 0 or input.ndim - label.ndim not in (0, 1):
+        raise OperandError(f"cross_entropy: labels of shape {label.shape} do not fit scores of shape {input.shape}")
+    lacks_axis = label.ndim < input.ndim
+    if label_smoothing > 0:
+        if axis % input.ndim != input.ndim - 1:
+            raise OperandError("cross_entropy: label_smoothing needs the classes on the last axis")
+        label = one_hot(label, size_of(input, -1)) if lacks_axis else label
+        label, soft_label, lacks_axis = label_smooth(converted(label, input._dtype), None, label_smoothing), True, False
+    elif lacks_axis:
+        label = apply("unsqueeze", label, [axis])
+    _, losses = apply_all(
+        "cross_entropy_with_softmax",
+        input,
+        label,
+        soft_label=soft_label,
+        use_softmax=use_softmax,
+        ignore_index=ignore_index,
+        axis=axis,
+    )
+    weights = None
+    if soft_label and weight is not None:
+        along = [-1 if other == axis % input.ndim else 1 for other in range(input.ndim)]
+        weights = apply("sum", label * apply("reshape", weight, along), [axis], keepdim=True)
+    elif not soft_label and (weight is not None or ignore_index >= 0):
+        weights = _label_weights(label, weight, ignore_index, input, axis)
+    if weight is not None and weights is not None:
+        losses = losses * weights
+    if reduction == "none" and lacks_axis:
+        return apply("squeeze", losses, [axis])
+    return reduced(losses, reduction, weights)
+
+
+def softmax_with_cross_entropy(
+    logits: Tensor,
+    label: Tensor,
+    soft_label: bool = False,
+    ignore_index: int = -100,
+    numeric_stable_mode: bool = True,
+    return_softmax: bool = False,
+    axis: int = -1,
+) -> Tensor | tuple[Tensor, Tensor]:
+    label = apply("unsqueeze", label, [axis]) if label.ndim < logits.ndim else label
+    probabilities, losses = apply_all(
+        "cross_entropy_with_softmax", logits, label, soft_label=soft_label, ignore_index=ignore_index, axis=axis
+    )
+    return (losses, probabilities) if return_softmax else losses
+
+
+def nll_loss(
+    input: Tensor,
+    label: Tensor,
+    weight: Tensor | None = None,
+    ignore_index: int = -100,
+    reduction: str = "mean",
+    name: str | None = None,
+) -> Tensor:
+    if input.ndim < 2:
+        raise OperandError(f"nll_loss: the scores need a batch and classes, but their shape is {input.shape}")
+    require_shape(label, input.shape[:1] + input.shape[2:])
+    # Looking the labels up makes a negative one raise, where take_along_axis would count it from the end.
+    table = apply("unsqueeze", arange(size_of(input, 1), dtype="float64"), [1])
+    classes = apply("squeeze", apply("embedding", label * indicator(label != ignore_index, label), table), [-1])
+    classes = apply("unsqueeze", converted(classes, INT64), [1])
+    picked = apply("squeeze", apply("take_along_axis", input, classes, axis=1), [1])
+    weights = _label_weights(label, weight, ignore_index, input, 1)
+    return reduced(-picked * weights, reduction, weights)
