@@ -1,5 +1,7 @@
 """`jit.save` and `jit.load`."""
 
+import copy
+
 import numpy as np
 import pytest
 
@@ -85,7 +87,7 @@ def test_a_layer_is_saved_for_inference_and_left_as_it_was(saved, tmp_path):
 
 
 def test_a_loaded_layer_can_be_trained_and_saved_again(saved, tmp_path):
-    original, loaded = net().eval(), paddle.jit.load(saved[0] / "net").train()
+    original, loaded = net().eval(), copy.deepcopy(paddle.jit.load(saved[0] / "net")).train()
     for layer in (original, loaded):
         layer(paddle.to_tensor(IMAGES)).sum().backward()
         paddle.optimizer.SGD(0.1, layer.parameters()).step()

@@ -66,7 +66,7 @@ class TranslatedLayer(Layer):
 
     def __init__(self, program: Graph, parameters: dict[Value, Tensor]) -> None:
         super().__init__()
-        self._program, self._weights = program, list(parameters)
+        self._program = program
         for value, parameter in parameters.items():
             self.add_parameter(value.name, parameter)
         specs = [InputSpec(value.shape, value.dtype, value.name) for value in program.inputs]  # type: ignore[arg-type]
@@ -76,5 +76,6 @@ class TranslatedLayer(Layer):
     def _run(self, *inputs: Tensor) -> Tensor | list[Tensor]:
         if len(leaves(inputs, Tensor)) != len(inputs) or len(inputs) != len(self._program.inputs):
             raise OperandError(f"the model takes a tensor for each of {[x.name for x in self._program.inputs]}")
-        results = replay(self._program, inputs, {value: self._parameters[value.name] for value in self._weights})
+        weights = {value: self._parameters[value.name] for value in self._program.constants() if value.name}
+        results = replay(self._program, inputs, weights)
         return results[0] if len(results) == 1 else results

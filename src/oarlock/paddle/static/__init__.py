@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from oarlock.paddle.core.tensor import Tensor as Variable
 from oarlock.paddle.static import nn
 from oarlock.paddle.static.backward import append_backward, gradients
 from oarlock.paddle.static.executor import Executor
@@ -13,6 +14,7 @@ __all__ = [
     "Executor",
     "InputSpec",
     "Program",
+    "Variable",
     "append_backward",
     "data",
     "default_main_program",
