@@ -7,7 +7,7 @@ from oarlock.errors import OperandError
 from oarlock.ir import Size, Value, require_equal
 from oarlock.ir.sizes import product
 from oarlock.ir.types import BOOL, INT64, is_float
-from oarlock.operators.arguments import Ints, as_axes, as_axis, as_sizes, require_one_of
+from oarlock.operators.arguments import Ints, as_axes, as_axis, require_one_of
 from oarlock.operators.indexing import as_index_vector, as_mask, positions_along_axis, ranges_of, rows_and_positions
 from oarlock.operators.operator import operator
 
@@ -44,12 +44,7 @@ def set_value_with_tensor(
 ) -> Value:
     """`values` meets the region without its `decrease_axes`, and with a size of 1 at each of the `none_axes`."""
     dropped = as_axes(decrease_axes, x.rank)
-    firsts, lasts = as_sizes(starts, "starts"), as_sizes(ends, "ends")
-    for i, (axis, *bounds) in enumerate(zip(as_axes(axes, x.rank), firsts, lasts, strict=False)):
-        # An index of -1 that a tensor holds comes as the range from -1 to 0.
-        if axis in dropped and bounds == [-1, 0]:
-            lasts[i] = x.shape[axis]
-    ranges = ranges_of(x, axes, firsts, lasts, steps)
+    ranges = ranges_of(x, axes, starts, ends, steps)
     whole = [ranges.get(axis, (0, size, 1)) for axis, size in enumerate(x.shape)]
     region = [
         require_equal(count, 1, "an index must lie inside its axis") if axis in dropped else count

@@ -19,7 +19,7 @@ from oarlock.paddle.core.elementwise import binary
 from oarlock.paddle.core.mutation import is_recorded, overwrite, writable_array
 from oarlock.paddle.core.tensor import Tensor, method
 from oarlock.paddle.core.views import mark_view
-from oarlock.paddle.tensor.conventions import OPEN_END
+from oarlock.paddle.tensor.conventions import OPEN_END, select
 from oarlock.paddle.tensor.gathering import gather, gather_nd, slice_and_drop, strided_slice
 from oarlock.paddle.tensor.integer_arguments import Int, integer
 from oarlock.paddle.tensor.reshaping import broadcast_tensors, moveaxis, unsqueeze
@@ -173,7 +173,7 @@ class _Ranges:
         for axis, entry in enumerate(entry for entry in basic if entry is not None):
             if not isinstance(entry, slice):
                 self.dropped.append(axis)
-                self._add(axis, entry, OPEN_END if type(entry) is int and entry == -1 else entry + 1, 1)
+                self._add(axis, entry, self._end_after(entry), 1)
             elif any(part is not None for part in (entry.start, entry.stop, entry.step)):
                 step = 1 if entry.step is None else entry.step
                 first, last = self._whole_range(step)
@@ -189,6 +189,12 @@ class _Ranges:
         self.starts.append(start)
         self.ends.append(end)
         self.steps.append(step)
+
+    @staticmethod
+    def _end_after(index: Int) -> Int:
+        if isinstance(index, int):
+            return OPEN_END if index == -1 else index + 1
+        return select(index == -1, OPEN_END, index + 1)
 
     @staticmethod
     def _whole_range(step: Int) -> tuple[Int, Int]:
