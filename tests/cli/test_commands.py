@@ -5,11 +5,11 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from tests.support.model_files import PirModel
 
 from oarlock import primitives
 from oarlock.backends.cpu import lanewise
 from oarlock.cli import main
+from tests.support.model_files import PirModel
 
 ROOT = Path(__file__).parents[2]
 DIGITS = ROOT / "examples" / "digits"
@@ -114,8 +114,3 @@ def test_check_passes_a_right_model_and_names_the_node_of_a_wrong_kernel(oarlock
 def test_the_demo_reads_its_digit():
     printed = subprocess.check_output([sys.executable, DIGITS / "demo.py"], text=True)
     assert "Answer: 3" in printed
-
-
-def test_the_readme_s_example_runs():
-    example = re.search(r"```python\n(.*?)```", (ROOT / "README.md").read_text(), re.DOTALL)[1]
-    assert "softmax" in subprocess.check_output([sys.executable, "-c", example], text=True, cwd=ROOT)

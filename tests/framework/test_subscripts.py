@@ -5,6 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+import oarlock
 from oarlock import paddle
 from oarlock.errors import OarlockError
 from oarlock.paddle.nn import functional as F
@@ -131,3 +132,11 @@ def test_a_broken_rule_raises(error, call, tracked):
     with pytest.raises(error) as raised:
         call(paddle.to_tensor(np.ones((2, 3)), stop_gradient=not tracked))
     assert isinstance(raised.value, OarlockError)
+
+
+def test_a_program_checks_the_length_of_a_mask_when_it_runs():
+    specs = [paddle.static.InputSpec([None]), paddle.static.InputSpec([None], "bool")]
+    pick, x = paddle.jit.to_static(lambda x, mask: x[mask], specs), paddle.to_tensor([1.0, 2, 3])
+    assert pick(x, paddle.to_tensor([True, False, True])).tolist() == [1, 3]
+    with pytest.raises(oarlock.InputError):
+        pick(x, paddle.to_tensor([True, False]))

@@ -10,10 +10,16 @@ import oarlock
 from oarlock.formats.legacy_table import TRANSLATIONS
 from oarlock.formats.schema import ProgramDesc
 from oarlock.operators import OPERATORS
+from tests.framework.sample import every_sample
+from tests.framework.test_samples_static import build
 from tests.operators.cases import CASES
 
-# Paddle 3.3.1 writes these only in the legacy format.
+# Paddle 3.3.1 cannot run these, so tests/testing holds their cases.
+GONE_FROM_PADDLE = {"squeeze", "unsqueeze"}
+# It writes these only in the legacy format.
 LEGACY_ONLY = {"legacy_matmul", "matmul_with_flatten"}
+# Random numbers, control flow and the cutting of gradients have no single answer, and tests of their own.
+TESTED_APART = set("bernoulli gaussian multinomial randint randperm uniform if while share_data".split())  # noqa: SIM905
 
 
 def differences(actual, expected):
@@ -41,12 +47,15 @@ def test_matches_paddle(exported, name, format, backend):
     assert not found, "\n".join(found)
 
 
-def test_every_pir_operator_has_a_case(exported):
+def test_every_pir_operator_has_a_case_or_a_sample(exported):
     programs = [json.loads(file.read_bytes())["program"] for file in exported("pir").glob("*/inference.json")]
     ops = [op for program in programs for op in program["regions"][0]["blocks"][0]["ops"]]
-    assert OPERATORS.keys() - {op["#"].removeprefix("1.").removesuffix("_") for op in ops} == LEGACY_ONLY
+    in_cases = {op["#"].removeprefix("1.").removesuffix("_") for op in ops}
+    recorded = [build(sample, open_batch=False)[0] for _, sample in every_sample() if sample.static]
+    in_samples = {node.op.name for program in recorded for node in program._recorder.graph.nodes}
+    assert OPERATORS.keys() - in_cases - in_samples == LEGACY_ONLY | TESTED_APART
 
 
 def test_every_legacy_operator_has_a_case(exported):
     programs = [ProgramDesc.FromString(file.read_bytes()) for file in exported("legacy").glob("*/inference.pdmodel")]
-    assert TRANSLATIONS.keys() - {op.type for program in programs for op in program.blocks[0].ops} == set()
+    assert TRANSLATIONS.keys() - {op.type for program in programs for op in program.blocks[0].ops} == GONE_FROM_PADDLE

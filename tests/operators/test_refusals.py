@@ -70,13 +70,6 @@ def test_an_operand_too_many(tmp_path):
         oarlock.load(model.save(tmp_path))
 
 
-def test_a_shape_that_depends_on_data(tmp_path):
-    model = PirModel()
-    model.output(model.op("reshape", model.input("x", [-1]), model.input("shape", [2], "int64")))
-    with pytest.raises(oarlock.UnsupportedError, match=r"reshape.*'shape' depends on the data"):
-        oarlock.load(model.save(tmp_path))
-
-
 def test_dropout_in_training_mode_with_a_seed(tmp_path):
     model = PirModel()
     rate = model.parameter("rate", np.float32([0.5]))

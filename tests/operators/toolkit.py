@@ -31,7 +31,7 @@ class LegacyToolkit(Toolkit):
         self._given_attributes = {}
         for name in ("abs", "exp", "floor", "log", "logical_not", "rsqrt", "sigmoid", "sqrt", "tanh"):
             setattr(self, name, partial(self._apply, name))
-        for name in ("bmm", "greater_than", "logical_and", "logical_or"):
+        for name in ("bmm", "greater_than", "logical_and", "logical_or", "logical_xor"):
             setattr(self, name, partial(self._apply, name))
         for name, short in (("multiply", "mul"), ("maximum", "max"), ("minimum", "min")):
             setattr(self, name, partial(self._apply, f"elementwise_{short}"))

@@ -24,7 +24,7 @@ def integer_arithmetic(p, x, y):
 @case(x=integers(*ROWS, low=-1, high=2), y=integers(*ROWS, low=-1, high=2, seed=1))
 def comparisons_and_logic(p, x, y):
     yield from (getattr(p, name)(x, y) for name in COMPARISONS)
-    yield from (p.logical_and(x > 0, y > 0), p.logical_or(x, y), p.logical_not(x))
+    yield from (p.logical_and(x > 0, y > 0), p.logical_or(x, y), p.logical_xor(x > 0, y > 0), p.logical_not(x))
 
 
 @case(x=[np.float32([np.nan, np.inf, -np.inf, 0, 1, np.nan])], y=[np.float32([0, np.inf, 1, np.nan, -1, np.nan])])

@@ -14,7 +14,7 @@ from oarlock.ir.builder import TypedOp
 from oarlock.ir.graph import Op
 from oarlock.ir.types import is_float
 from oarlock.paddle.core.hot_kernels import kernel_for
-from oarlock.paddle.core.writes import write_clock, written_since
+from oarlock.paddle.core.writes import write_clock
 from oarlock.primitives import Primitive
 
 GRAD_ENABLED: ContextVar[bool] = ContextVar("grad_enabled", default=True)

@@ -19,7 +19,7 @@ from oarlock.paddle.core.elementwise import binary
 from oarlock.paddle.core.mutation import is_recorded, overwrite, writable_array
 from oarlock.paddle.core.tensor import Tensor, method
 from oarlock.paddle.core.views import mark_view
-from oarlock.paddle.tensor.conventions import OPEN_END, select
+from oarlock.paddle.tensor.conventions import OPEN_END, select, sizes_of
 from oarlock.paddle.tensor.gathering import gather, gather_nd, slice_and_drop, strided_slice
 from oarlock.paddle.tensor.integer_arguments import Int, integer
 from oarlock.paddle.tensor.reshaping import broadcast_tensors, moveaxis, unsqueeze
@@ -224,10 +224,17 @@ def _moved(x: Tensor, source: Any, destination: Any) -> Tensor:
     return x if list(source) == list(destination) else moveaxis(x, source, destination)
 
 
+def _mask_columns(mask: Tensor, view: Tensor, axis: int) -> list[Tensor]:
+    if UNKNOWN in (*mask.shape, *view.shape[axis : axis + mask.ndim]):
+        # Only the run can compare the sizes, and this reshape makes it do so.
+        mask = apply("reshape", mask, sizes_of(view)[axis : axis + mask.ndim])
+    return apply_all("unbind", apply("nonzero", mask), axis=1)
+
+
 def _pick(view: Tensor, subscript: Subscript) -> Tensor:
     columns: list[Tensor] = []
-    for index in subscript.advanced.values():
-        columns += apply_all("unbind", apply("nonzero", index), axis=1) if index._dtype == BOOL else [index]
+    for axis, index in subscript.advanced.items():
+        columns += _mask_columns(index, view, axis) if index._dtype == BOOL else [index]
     columns = [as_tensor(column, INT64) for column in columns]
     axes = subscript.picked_axes
     if len(columns) == columns[0].ndim == 1:

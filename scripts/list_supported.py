@@ -1,0 +1,55 @@
+"""Writes docs/supported.md from the tables and namespaces themselves: python scripts/list_supported.py."""
+
+import importlib
+import inspect
+from collections.abc import Iterable
+from pathlib import Path
+
+from oarlock import paddle
+from oarlock.formats.legacy_table import TRANSLATIONS
+from oarlock.operators import OPERATORS
+
+PAGE = Path(__file__).resolve().parents[1] / "docs" / "supported.md"
+NAMESPACES = (
+    *("", "._C_ops", ".autograd", ".io", ".jit", ".linalg", ".nn", ".nn.functional", ".nn.initializer"),
+    *(".optimizer", ".optimizer.lr", ".regularizer", ".static", ".static.nn"),
+)
+
+
+def public_names(namespace: object) -> list[str]:
+    names = getattr(namespace, "__all__", None) or dir(namespace)
+    found = {name: getattr(namespace, name) for name in names if not name.startswith("_")}
+    return sorted(name for name, item in found.items() if callable(item) and not inspect.ismodule(item))
+
+
+def listed(names: Iterable[str]) -> str:
+    return ", ".join(f"`{name}`" for name in names)
+
+
+def page() -> str:
+    namespaces = {f"paddle{name}": importlib.import_module(f"oarlock.paddle{name}") for name in NAMESPACES}
+    api = {title: public_names(namespace) for title, namespace in (namespaces | {"Tensor": paddle.Tensor}).items()}
+    lines = [
+        "# What is supported",
+        "",
+        "`scripts/list_supported.py` generates this page.",
+        "",
+        "## Paddle's API",
+        "",
+        "| namespace | count | functions and classes |",
+        "|---|--:|---|",
+        *(f"| `{title}` | {len(names)} | {listed(names)} |" for title, names in api.items()),
+        "",
+        "## Operators in model files",
+        "",
+        "| in PIR `.json` | in `.pdmodel` |",
+        "|---|---|",
+    ]
+    for name in sorted(OPERATORS):
+        legacy = sorted(old for old, translation in TRANSLATIONS.items() if translation.operator == name)
+        lines.append(f"| `{name}` | {listed(legacy)} |")
+    return "\n".join(lines) + "\n"
+
+
+if __name__ == "__main__":
+    PAGE.write_text(page())
