@@ -13,7 +13,7 @@ from benchmarks.eager_work import MODELS, SMALL_OPS
 from benchmarks.report import format_table
 
 FRAMEWORKS = ("oarlock", "paddle")
-ROUNDS = 7
+ROUNDS = 15
 ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS"), "1")
 
 

@@ -2,12 +2,14 @@
 
 import gc
 import sys
+import time
 import timeit
 from collections.abc import Callable
 
 import numpy as np
 
 BURST_SECONDS = 0.1
+WARM_UP_SECONDS = 8
 SMALL_OPS = (
     "x + y",
     "x * 2.0",
@@ -48,6 +50,11 @@ def serve(framework: str) -> None:
 
         oarlock.install_as_paddle()
     work = workloads()
+    for name in MODELS:
+        # Oarlock compiles the kernels that a program keeps calling; the race is for the steady state.
+        deadline = time.perf_counter() + WARM_UP_SECONDS
+        while time.perf_counter() < deadline:
+            work[name]()
     print("ready", flush=True)
     for line in sys.stdin:
         call = work[line.strip()]

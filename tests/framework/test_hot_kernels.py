@@ -45,3 +45,15 @@ def test_training_uses_general_kernels_and_keeps_its_gradients(compiled):
     assert compiled == [0] * 4
     for on_numpy, native in zip(steps[0], steps[2], strict=True):
         np.testing.assert_allclose(native, on_numpy, atol=1e-5 * np.abs(on_numpy).max())
+
+
+@pytest.mark.parametrize("lent_first", [False, True])
+def test_a_traced_function_sees_writes_through_dlpack(lent_first):
+    weight = paddle.ones([2])
+    shared = np.from_dlpack(weight) if lent_first else None
+    scaled, x = paddle.jit.to_static(lambda x: x * weight), paddle.to_tensor([1.0, 2.0])
+    assert scaled(x).tolist() == [1, 2]
+    shared = np.from_dlpack(weight) if shared is None else shared
+    for factor in (3, 5):
+        shared.fill(factor)
+        assert scaled(x).tolist() == [factor, 2 * factor]

@@ -11,6 +11,8 @@ from oarlock.primitives.elementwise import add, divide, exp, multiply, sqrt, sub
 from oarlock.primitives.primitive import Primitive
 
 COMBINERS = {"sum": np.add, "product": np.multiply, "max": np.maximum, "min": np.minimum}
+# A float32 sum of up to this many terms loses too little to be worth widening.
+_SHORT = 64
 
 
 def _reduce_type(x: TensorType, *, kind: str, axes: tuple[int, ...]) -> TensorType:
@@ -21,8 +23,9 @@ def _reduce_type(x: TensorType, *, kind: str, axes: tuple[int, ...]) -> TensorTy
 
 
 def _reduce(x: Array, *, kind: str, axes: tuple[int, ...]) -> Any:
-    wide = np.float64 if kind == "sum" and is_float(x.dtype) else x.dtype
-    return COMBINERS[kind].reduce(x, axes, wide, keepdims=True).astype(x.dtype, copy=False)
+    if kind == "sum" and (x.size > _SHORT or x.itemsize < 4) and is_float(x.dtype):
+        return np.add.reduce(x, axes, np.float64, keepdims=True).astype(x.dtype, copy=False)
+    return COMBINERS[kind].reduce(x, axes, x.dtype, keepdims=True)
 
 
 reduce = Primitive("reduce", _reduce_type, _reduce)

@@ -32,6 +32,9 @@ class _Freed(CustomStep):
         raise StateError("this graph's gradient was already taken; pass retain_graph=True the first time to keep it")
 
 
+_FREED = _Freed()
+
+
 def backward(tensors: Tensors, grad_tensors: Seeds = None, retain_graph: bool = False) -> None:
     """Adds the gradients to the `.grad` of every leaf that the tensors depend on."""
     found = _differentiate(
@@ -95,24 +98,26 @@ def _differentiate(
         else:
             shares = pull_through(step, result, gradient, needed, create_graph)
         if not retain_graph:
-            step.op, step.inputs = _Freed(), ()
+            step.op, step.inputs = _FREED, ()
         return shares
 
     def finish(value: Value, gradient: Value) -> Value | None:
         if isinstance(value, Tracked):
-            if value.step is not None and isinstance(value.step.op, _Freed) and not is_wanted(value):
-                value.step.op.pull_back(gradient)
-            for hook in list((value.hooks or {}).values()):
+            if value.step is not None and value.step.op is _FREED and not is_wanted(value):
+                _FREED.pull_back(gradient)
+            for hook in list(value.hooks.values()) if value.hooks else ():
                 gradient = hook(gradient)
         return None if value in blocked else gradient
 
     def matters(value: Value) -> bool:
-        step = value.step if isinstance(value, Tracked) else None
-        return is_wanted(value) or (step is not None and isinstance(step.op, _Freed))
+        """A freed step counts, so that a gradient that reaches one raises instead of vanishing."""
+        if not isinstance(value, Tracked):
+            return False
+        return is_wanted(value) or (value.step is not None and value.step.op is _FREED)
 
     with EagerBuilder(recording=create_graph).active(), set_grad_enabled(create_graph):
         starts = [_seed(result, seed) for result, seed in zip(results, given, strict=True)]
-        return gradients(results, starts, lambda value: isinstance(value, Tracked) and matters(value), pull, finish)
+        return gradients(results, starts, matters, pull, finish)
 
 
 def _seed(result: Value, seed: Tensor | None) -> Value:

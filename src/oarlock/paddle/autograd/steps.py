@@ -6,19 +6,20 @@ from typing import Any
 
 from oarlock.autodiff.reverse import pull_back
 from oarlock.errors import StateError
-from oarlock.ir import Node, Origin, TensorType, Value
+from oarlock.ir import DType, Node, Origin, Shape, TensorType, Value
 from oarlock.ir.graph import Op
 from oarlock.paddle.core.recipes import MOST_RECIPES, Recipe, trace
 from oarlock.paddle.core.tape import Step
-from oarlock.paddle.core.writes import written_since
+from oarlock.paddle.core.writes import write_clock, written_since
 
 
 def pull_through(
     step: Step, result: Value, gradient: Value, needed: Sequence[bool], record: bool
 ) -> list[Value | None]:
     saved = [result, *step.inputs]
-    recipe, given, read = _recipe(step.op, tuple(step.attrs.items()), tuple(needed), *[value.type for value in saved])
-    for position in read:
+    types = [(value.type.dtype, value.type.shape) for value in saved]
+    recipe, given, read = _recipe(step.op, tuple(step.attrs.items()), tuple(needed), *types)
+    for position in read if write_clock() != step.time else ():
         data = saved[position].data
         if data is not None and written_since(data, step.time):
             raise StateError(
@@ -34,7 +35,7 @@ def pull_through(
 
 @functools.lru_cache(MOST_RECIPES)
 def _recipe(
-    op: Op, attrs: tuple[tuple[str, Any], ...], needed: tuple[bool, ...], *types: TensorType
+    op: Op, attrs: tuple[tuple[str, Any], ...], needed: tuple[bool, ...], *types: tuple[DType, Shape]
 ) -> tuple[Recipe, list[bool], list[int]]:
     """The gradient rule, which operands it gives a gradient, and which of the result and the operands it reads."""
     given: list[bool] = []
@@ -47,7 +48,7 @@ def _recipe(
         given.extend(share is not None for share in shares)
         return [share for share in shares if share is not None]
 
-    recipe = trace(rule, [*types, types[0]])
+    recipe = trace(rule, [TensorType(*type) for type in (*types, types[0])])
     assert recipe is not None
     read = {number for _, _, reads in recipe.steps for number in reads} | set(recipe.results)
     return recipe, given, [position for position in range(len(types)) if position in read]

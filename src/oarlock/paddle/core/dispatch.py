@@ -52,9 +52,7 @@ def dispatch(name: str, operands: Sequence[Any], attrs: Mapping[str, Any]) -> li
         return recorder.record(OPERATORS[name], _by_name(name, operands, attrs, None))
     tensors: list[Tensor] = []
     parts: list[Any] = [name, *attrs]
-    _describe(operands, parts, tensors)
-    if attrs:
-        _describe(attrs.values(), parts, tensors)
+    _describe((*operands, *attrs.values()) if attrs else operands, parts, tensors)
     try:
         recipe = _recipes[key := tuple(parts)]
     except KeyError:

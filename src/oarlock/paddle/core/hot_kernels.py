@@ -1,6 +1,7 @@
 """Eager convolutions, pools and large reductions start on NumPy, and move to generated code once that pays."""
 
 import functools
+import operator
 import os
 import weakref
 from collections.abc import Callable, Hashable, Mapping, Sequence
@@ -15,23 +16,29 @@ from oarlock.codegen.targets import host_targets
 from oarlock.engine.options import available_cores, check_options
 from oarlock.engine.plan import Plan
 from oarlock.ir import Array, Builder, Graph, TensorType, Value
+from oarlock.ir.sizes import proved_at_least
 from oarlock.ir.types import FLOAT32
 from oarlock.paddle.core.writes import last_write, owner_of
 
 # Work is counted in multiply-adds, not timed, so that a program gives the same bits on every run. This much takes
 # NumPy some tens of milliseconds, which is about what one kernel takes to compile.
 WORK_BEFORE_COMPILING = 500_000_000
-# What NumPy spends on an element that it copies or compares, in the same unit.
+# What NumPy spends on an element that it copies or compares, and on setting up a call, in the same unit.
 _WORK_PER_MOVE = 40
+_WORK_PER_CALL = 2_000_000
 _MOST_KERNELS = 512
 # Below this many elements, NumPy reduces them sooner than a plan can be called.
 _LARGE = 20_000
 
 
-def kernel_for(op: p.Primitive, attrs: Mapping[str, Any]) -> Callable[..., Any]:
-    """The primitive as a function of arrays."""
-    if op in (p.conv, p.pool, p.reduce):
+def kernel_for(op: p.Primitive, attrs: Mapping[str, Any], inputs: Sequence[Value]) -> Callable[..., Any]:
+    """The primitive as a function of arrays of the inputs' types."""
+    heavy = op in (p.conv, p.pool) or (op is p.reduce and proved_at_least(inputs[0].type.count, _LARGE))
+    if heavy and inputs[0].dtype == FLOAT32:
         return functools.partial(_run, op, attrs)
+    if op is p.reshape or op is p.transpose:
+        # NumPy's own methods, without a Python frame around them: these are the commonest steps of all.
+        return operator.methodcaller(op.name, *attrs.values())
     return functools.partial(op.kernel, **attrs) if attrs else op.kernel
 
 
@@ -68,15 +75,13 @@ def _site(*key: Hashable) -> _Site:
 
 
 def _run(op: p.Primitive, attrs: Mapping[str, Any], *arrays: Array) -> Any:
-    if (op is p.reduce and arrays[0].size < _LARGE) or arrays[0].dtype != FLOAT32:
-        return op.kernel(*arrays, **attrs)
     site = _site(op, *attrs.items(), *((array.shape, array.strides) for array in arrays))
     heat = site.heat_of(arrays[1]) if op is p.conv else site.general
     variable = arrays if heat is site.general else arrays[:1]
     if heat.plan is None:
         if heat.work < WORK_BEFORE_COMPILING or not host_targets():
             result = op.kernel(*arrays, **attrs)
-            heat.work += _work(arrays, attrs, result)
+            heat.work += _WORK_PER_CALL + _work(arrays, attrs, result)
             return result
         heat.plan = _compile(op, attrs, variable, arrays[len(variable) :])
     return heat.plan.run([array.transpose(_memory_order(array)) for array in variable], Call({}, _threads()))[0]
@@ -88,7 +93,7 @@ def _work(arrays: Sequence[Array], attrs: Mapping[str, Any], result: Array) -> i
     taps = int(np.prod(attrs.get("window") or arrays[1].shape[:2]))
     pixels = result.size // max(result.shape[3], 1)
     products = pixels * arrays[1].size if arrays[1:] else 0
-    return int(products + _WORK_PER_MOVE * pixels * taps * arrays[0].shape[3])
+    return int(products + _WORK_PER_MOVE * (pixels * taps * arrays[0].shape[3] + result.size))
 
 
 def _compile(op: p.Primitive, attrs: Mapping[str, Any], variable: Sequence[Array], fixed: Sequence[Array]) -> Plan:

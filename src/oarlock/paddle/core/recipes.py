@@ -31,16 +31,21 @@ class Recipe:
 
     def __post_init__(self) -> None:
         self._constant_arrays = [constant.data for constant in self.constants]
-        self._only_kernel = None
-        if len(self.steps) == 1 and self.steps[0][2] == list(range(self.results[0])) and len(self.results) == 1:
-            self._only_kernel = self.steps[0][1]
+        # Most recipes are one kernel on all that is given, perhaps followed by others on its result alone.
+        given = self.results[0] - len(self.steps) + 1 if self.steps and len(self.results) == 1 else -1
+        chain = [list(range(given)), *([given + number] for number in range(len(self.steps) - 1))]
+        self._is_chain = given >= 0 and [reads for _, _, reads in self.steps] == chain
+        self._later_kernels = [kernel for _, kernel, _ in self.steps[1:]]
 
     def compute(self, arrays: list[Any]) -> list[Array]:
         """It extends `arrays`."""
         arrays += self._constant_arrays
         run = QUIET.copy().run
-        if self._only_kernel is not None:
-            return [np.asarray(run(self._only_kernel, *arrays))]
+        if self._is_chain:
+            result = run(self.steps[0][1], *arrays)
+            for kernel in self._later_kernels:
+                result = run(kernel, np.asarray(result))
+            return [np.asarray(result)]
         fetch = arrays.__getitem__
         for _, kernel, reads in self.steps:
             arrays.append(np.asarray(run(kernel, *map(fetch, reads))))
@@ -50,7 +55,8 @@ class Recipe:
         values, run = operands + self.constants, QUIET.copy().run
         for node, kernel, reads in self.steps:
             inputs = [values[number] for number in reads]
-            values.append(remember(node.op, inputs, node.attrs, np.asarray(run(kernel, *[x.data for x in inputs]))))
+            data = np.asarray(run(kernel, *[x.data for x in inputs]))
+            values.append(remember(node.op, inputs, node.attrs, data, node.outputs[0].type))
         return [values[number] for number in self.results]
 
 
@@ -75,7 +81,7 @@ def trace(function: Callable[[Sequence[Value]], list[Value]], types: Sequence[Te
     steps: list[tuple[Node, Callable[..., Any], list[int]]] = []
     for node in graph.nodes:
         assert isinstance(node.op, Primitive)
-        steps.append((node, kernel_for(node.op, node.attrs), [numbers[value] for value in node.inputs]))
+        steps.append((node, kernel_for(node.op, node.attrs, node.inputs), [numbers[value] for value in node.inputs]))
     sources = list(map(_source, graph.outputs))
     return Recipe(
         constants,

@@ -5,11 +5,11 @@ from __future__ import annotations
 import weakref
 from collections.abc import Callable, Mapping, Sequence
 from contextvars import Context, ContextVar
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 
-from oarlock.ir import Array, Builder, Graph, Node, TensorType, Value
+from oarlock.ir import Array, Builder, Graph, TensorType, Value
 from oarlock.ir.builder import TypedOp
 from oarlock.ir.graph import Op
 from oarlock.ir.types import is_float
@@ -39,18 +39,15 @@ class Step:
 class Tracked(Value):
     """An eager value that a gradient can reach. A leaf has no step."""
 
-    __slots__ = ("hooks", "keeper")
+    __slots__ = ("hooks", "keeper", "step")
 
     def __init__(self, type: TensorType, data: Array, step: Step | None = None) -> None:
         super().__init__(type, "", data)
-        self.node = cast(Node | None, step)
+        self.step = step
+        self.node = step  # type: ignore[assignment]
         # The tensor whose `.grad` receives the gradient.
         self.keeper: weakref.ref[Any] | None = None
         self.hooks: dict[object, Callable[[Value], Value]] | None = None
-
-    @property
-    def step(self) -> Step | None:
-        return cast(Step | None, self.node)
 
 
 class EagerBuilder(Builder):
@@ -63,11 +60,15 @@ class EagerBuilder(Builder):
     def apply(self, op: TypedOp, inputs: Sequence[Value], attrs: Mapping[str, Any]) -> Value:
         op.infer(*[value.type for value in inputs], **attrs)
         assert isinstance(op, Primitive)
-        data = np.asarray(QUIET.copy().run(kernel_for(op, attrs), *[value.data for value in inputs]))
+        data = np.asarray(QUIET.copy().run(kernel_for(op, attrs, inputs), *[value.data for value in inputs]))
         return remember(op, inputs, attrs, data) if self.recording else Value.constant(data)
 
 
-def remember(op: Op, inputs: Sequence[Value], attrs: Mapping[str, Any], data: Array) -> Value:
-    if is_float(data.dtype) and any(isinstance(value, Tracked) for value in inputs):
-        return Tracked(TensorType(data.dtype, data.shape), data, Step(op, inputs, attrs))
-    return Value.constant(data)
+def remember(
+    op: Op, inputs: Sequence[Value], attrs: Mapping[str, Any], data: Array, known: TensorType | None = None
+) -> Value:
+    """The value for a step's result. It is tracked if an operand is. A `known` type spares working that out."""
+    known = known or TensorType(data.dtype, data.shape)
+    if Tracked in map(type, inputs) and is_float(data.dtype):
+        return Tracked(known, data, Step(op, inputs, attrs))
+    return Value(known, "", data)

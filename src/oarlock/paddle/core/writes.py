@@ -23,8 +23,14 @@ def note_write(array: Array) -> None:
 
 
 def note_lent(array: Array) -> None:
-    """Another library now shares the memory, and may write to it unseen."""
+    """Another library now shares the memory, and may write to it unseen. The clock ticks, so that watchers look."""
+    global _clock
+    _clock += 1
     _lent.add(_watch(array))
+
+
+def is_lent(array: Array) -> bool:
+    return id(owner_of(array)) in _lent
 
 
 def written_since(array: Array, time: int) -> bool:

@@ -8,7 +8,7 @@ import numpy as np
 
 from oarlock.ir import Array, Value
 from oarlock.paddle.core.mutation import writable_array
-from oarlock.paddle.core.writes import write_clock, written_since
+from oarlock.paddle.core.writes import is_lent, write_clock, written_since
 from oarlock.paddle.static.extraction import Extraction
 from oarlock.paddle.static.recorder import ProgramRecorder, is_weight
 
@@ -54,18 +54,24 @@ class Runner:
         self._engine = engine_for(extraction.graph, backend=self._backend)
         self._input_names = [value.name for value in extraction.graph.inputs]
         self._compiled_in, self._checked_at = extraction.constants, time
+        if any(is_lent(self._recorder.captured[value]._array) for value in self._compiled_in):
+            self._feed_weights(list(self._compiled_in))
+            self._compile()
 
     def _is_stale(self) -> bool:
         captured, now = self._recorder.captured, write_clock()
         if any(captured[value]._data is not constant.data for value, constant in self._compiled_in.items()):
             return True
         arrays = (captured[value]._array for value in self._compiled_in)
-        if now != self._checked_at and any(written_since(array, self._checked_at) for array in arrays):
+        if now != self._checked_at and any(
+            is_lent(array) or written_since(array, self._checked_at) for array in arrays
+        ):
             return True
         self._checked_at = now
         return False
 
     def _feed_weights(self, constants: Sequence[Value]) -> None:
         for value in constants:
-            if is_weight(tensor := self._recorder.captured[value]) or value in self._updates:
+            tensor = self._recorder.captured[value]
+            if is_weight(tensor) or is_lent(tensor._array) or value in self._updates:
                 self._fed[value] = f"{tensor.name}#{len(self._fed)}"

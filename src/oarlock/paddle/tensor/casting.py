@@ -11,6 +11,7 @@ from oarlock.paddle.core.dtypes import DTypeLike, as_dtype
 from oarlock.paddle.core.mutation import in_place
 from oarlock.paddle.core.places import Place, as_place
 from oarlock.paddle.core.tensor import Tensor, method
+from oarlock.paddle.core.writes import note_lent
 from oarlock.paddle.tensor.conventions import sizes_of
 from oarlock.paddle.tensor.integer_arguments import Ints, method_with_loose_integers
 from oarlock.paddle.tensor.reshaping import reshape
@@ -116,4 +117,6 @@ def from_dlpack(dlpack: Any, *, device: Place | str | None = None, copy: bool | 
     array = dlpack._array if isinstance(dlpack, Tensor) else np.from_dlpack(dlpack)
     if as_dtype(array.dtype) != array.dtype:
         raise ArgumentTypeError(f"from_dlpack: a tensor cannot hold {array.dtype}")
+    if not copy and not isinstance(dlpack, Tensor):
+        note_lent(array)
     return Tensor._holding(array.copy() if copy else array)

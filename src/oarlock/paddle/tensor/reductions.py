@@ -2,7 +2,7 @@
 
 from oarlock.ir.types import BOOL, INT64, is_float
 from oarlock.paddle.core.conversion import converted
-from oarlock.paddle.core.dispatch import apply
+from oarlock.paddle.core.dispatch import apply, dispatch
 from oarlock.paddle.core.dtypes import DTypeLike, as_dtype
 from oarlock.paddle.core.tensor import Tensor, method
 from oarlock.paddle.tensor.conventions import Axes, into, listed, positive_axes, select, takes_dim
@@ -24,7 +24,9 @@ def sum(
     *,
     out: Tensor | None = None,
 ) -> Tensor:
-    return into(out, apply("sum", x, listed(axis), dtype=None if dtype is None else as_dtype(dtype), keepdim=keepdim))
+    attrs = {"dtype": None if dtype is None else as_dtype(dtype), "keepdim": keepdim}
+    (result,) = dispatch("sum", (x, [] if axis is None else listed(axis)), attrs)
+    return result if out is None else into(out, result)
 
 
 @method
