@@ -13,6 +13,8 @@ from oarlock.paddle.core.tensor import Function, Tensor
 Int: TypeAlias = int | Tensor
 Ints: TypeAlias = Int | Sequence[Int]
 
+_ONLY_INT = frozenset([int])
+
 
 def integer(argument: Any, role: str) -> Int:
     """An int, unless only a run can tell its value."""
@@ -46,6 +48,8 @@ def integer_list(argument: Any, role: str) -> list[Int]:
 
 def constants(argument: Any, role: str) -> list[int]:
     """For what a program holds as an attribute, and so must know while it is built."""
+    if type(argument) is list and _ONLY_INT.issuperset(map(type, argument)):
+        return list(argument)
     return list(map(int, integer_list(argument, role)))
 
 
