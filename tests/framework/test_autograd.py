@@ -191,3 +191,12 @@ def test_dlpack_shares_memory_and_numpy_copies():
     shared = np.from_dlpack(x)
     x.add_(x)
     assert shared.tolist() == x.tolist() == [2, 4]
+
+
+def test_data_is_changed_or_replaced_without_a_gradient():
+    x = leaf(1, 2)
+    x.data.add_(x.data)
+    assert x.data.stop_gradient and x.tolist() == [2, 4]
+    x.data = paddle.full([3], paddle.pi, "float64")
+    (x * x).backward()
+    assert x.grad.tolist() == [2 * np.pi] * 3

@@ -1,5 +1,6 @@
 """Paddle's Python API, on Oarlock's operators and compiler."""
 
+from math import e, inf, nan, pi
 from typing import Any
 
 from oarlock.paddle import _C_ops, autograd, device, framework, io, jit, linalg, nn, optimizer, static, tensor
@@ -41,6 +42,8 @@ float16 = dtype.FLOAT16
 bfloat16 = dtype.BFLOAT16
 float32 = dtype.FLOAT32
 float64 = dtype.FLOAT64
+
+newaxis = None
 
 
 def __getattr__(name: str) -> Any:

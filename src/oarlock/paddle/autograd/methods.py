@@ -6,6 +6,7 @@ from collections.abc import Callable
 from oarlock.errors import StateError
 from oarlock.ir import Array, Value
 from oarlock.paddle.autograd import backward_pass
+from oarlock.paddle.autograd.modes import no_grad
 from oarlock.paddle.core.dispatch import RECORDER, apply
 from oarlock.paddle.core.mutation import rebind
 from oarlock.paddle.core.tape import Tracked
@@ -51,6 +52,14 @@ def detach(self: Tensor) -> Tensor:
 def detach_(self: Tensor) -> Tensor:
     self.stop_gradient = True
     return rebind(self, detach(self))
+
+
+def _replace_data(self: Tensor, data: Tensor) -> None:
+    with no_grad():
+        rebind(self, detach(data))
+
+
+setattr(Tensor, "data", property(detach, _replace_data))  # noqa: B010
 
 
 @method

@@ -3,6 +3,7 @@
 from typing import Any
 
 from oarlock.paddle.core.tensor import Tensor as Variable
+from oarlock.paddle.framework.parameter import create_parameter
 from oarlock.paddle.static import nn
 from oarlock.paddle.static.backward import append_backward, gradients
 from oarlock.paddle.static.executor import Executor
@@ -16,6 +17,7 @@ __all__ = [
     "Program",
     "Variable",
     "append_backward",
+    "create_parameter",
     "data",
     "default_main_program",
     "default_startup_program",
