@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import ItemsView, Iterable, Iterator, KeysView, Mapping, ValuesView
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any
 
 from oarlock.errors import OutOfRangeError
 from oarlock.paddle.framework.parameter import Parameter
 from oarlock.paddle.nn.layer.layers import Layer
 
+if TYPE_CHECKING:
+    from typing_extensions import Self
 __all__ = ["LayerDict", "LayerList", "ParameterList", "Sequential"]
 
 

@@ -6,7 +6,7 @@ import re
 import warnings
 from collections import OrderedDict
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -22,6 +22,8 @@ from oarlock.paddle.framework.initializer import Initializer
 from oarlock.paddle.framework.parameter import ParamAttrLike, new_parameter, unique_name
 from oarlock.paddle.nn.layer.members import Members, dotted
 
+if TYPE_CHECKING:
+    from typing_extensions import Self
 Hook = Callable[..., Any]
 
 # Where a word starts inside a class name: Conv2DTranspose becomes conv2d_transpose.
