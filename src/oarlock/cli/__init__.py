@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from oarlock.cli import bench, check, inspect, run
+from oarlock.cli import bench, check, inspect, python, run
 from oarlock.cli.output import printable
 from oarlock.errors import OarlockError
 
@@ -16,6 +16,7 @@ app = typer.Typer(
 )
 for command in (run.run, inspect.inspect, bench.bench, check.check):
     app.command()(command)
+app.command(context_settings=python.SETTINGS)(python.python)
 
 
 def main() -> None:

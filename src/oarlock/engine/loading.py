@@ -4,7 +4,7 @@ import os
 
 from oarlock.engine import cache
 from oarlock.engine.engine import Engine
-from oarlock.engine.options import check_options, check_threads
+from oarlock.engine.options import Options, check_options, check_threads
 from oarlock.engine.plan import Plan
 from oarlock.engine.progress import terminal_progress
 from oarlock.engine.routine import Example
@@ -34,8 +34,10 @@ def load(
         UnsupportedError: The model's operators, or the options, are not supported.
     """
     options, thread_count = check_options(backend, precision, target), check_threads(threads)
-    source = ModelSource(path)
+    return load_source(ModelSource(path), options, thread_count)
 
+
+def load_source(source: ModelSource, options: Options, threads: int) -> Engine:
     def compile_variant(example: Example | None) -> Plan:
         with terminal_progress() as progress:
             from oarlock.engine.compiler import compile_program  # A warm start does without the compiler.
@@ -51,4 +53,4 @@ def load(
             raise ModelError(f"{source.files.graph} is not a valid model: {error}") from error
         if entry:
             cache.write_entry(entry, plan)
-    return Engine(plan, compile_variant, thread_count)
+    return Engine(plan, compile_variant, threads)

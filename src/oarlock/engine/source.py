@@ -10,7 +10,7 @@ from pathlib import Path
 import xxhash
 
 from oarlock.errors import ModelError
-from oarlock.formats.files import find_model
+from oarlock.formats.files import ModelFiles, find_model
 from oarlock.ir import Graph
 
 _BLOCK_BYTES = 1 << 20
@@ -22,9 +22,9 @@ class ModelSource:
     Open files can still be read then, even if they were moved or deleted, and cost no memory meanwhile.
     """
 
-    def __init__(self, path: str | os.PathLike[str]) -> None:
-        with _reporting(Path(path)):
-            self.files = find_model(path)
+    def __init__(self, path: str | os.PathLike[str] | ModelFiles) -> None:
+        with _reporting(path.graph if isinstance(path, ModelFiles) else Path(path)):
+            self.files = path if isinstance(path, ModelFiles) else find_model(path)
             has_weights = self.files.weights.exists()
         self._graph = _HeldFile(self.files.graph)
         self._weights = _HeldFile(self.files.weights) if has_weights else None

@@ -3,7 +3,20 @@
 from math import e, inf, nan, pi
 from typing import Any
 
-from oarlock.paddle import _C_ops, autograd, device, framework, io, jit, linalg, nn, optimizer, static, tensor
+from oarlock.paddle import (
+    _C_ops,
+    autograd,
+    device,
+    framework,
+    inference,
+    io,
+    jit,
+    linalg,
+    nn,
+    optimizer,
+    static,
+    tensor,
+)
 from oarlock.paddle.autograd import enable_grad, grad, is_grad_enabled, no_grad, set_grad_enabled
 from oarlock.paddle.core.conversion import to_tensor
 from oarlock.paddle.core.dtypes import DataType as dtype

@@ -1,0 +1,69 @@
+"""A loaded model, behind Paddle's handles."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from oarlock.engine.engine import Engine
+from oarlock.engine.loading import load_source
+from oarlock.engine.options import check_options
+from oarlock.errors import InputError
+from oarlock.paddle.core.tensor import Tensor as EagerTensor
+from oarlock.paddle.inference.config import Config
+from oarlock.paddle.inference.handles import Tensor
+
+
+class Predictor:
+    def __init__(self, engine: Engine) -> None:
+        self._engine = engine
+        self._inputs = {spec.name: Tensor(spec) for spec in engine.inputs}
+        self._outputs = {spec.name: Tensor(spec) for spec in engine.outputs}
+
+    def get_input_names(self) -> list[str]:
+        return list(self._inputs)
+
+    def get_output_names(self) -> list[str]:
+        return list(self._outputs)
+
+    def get_input_handle(self, name: str) -> Tensor:
+        return _handle(self._inputs, name, "input")
+
+    def get_output_handle(self, name: str) -> Tensor:
+        return _handle(self._outputs, name, "output")
+
+    def run(self, inputs: Sequence[Any] | None = None) -> list[EagerTensor] | None:
+        """Runs on what the handles hold, or on a list of tensors, for which it returns a list."""
+        if inputs is not None:
+            if len(inputs) != len(self._inputs):
+                raise InputError(f"the model takes the inputs {list(self._inputs)}, but was given {len(inputs)}")
+            results = self._engine.run(dict(zip(self._inputs, map(np.asarray, inputs), strict=True)))
+            return list(map(EagerTensor._holding, results.values()))
+        # A run that fails must not leave the last one's answers to be read.
+        for handle in self._outputs.values():
+            handle._hold(None)
+        feeds = {name: array for name, handle in self._inputs.items() if (array := handle._held.array) is not None}
+        for name, result in self._engine.run(feeds).items():
+            self._outputs[name]._hold(result)
+        return None
+
+    def clone(self) -> "Predictor":
+        """It shares the code and the weights."""
+        return Predictor(self._engine)
+
+    def try_shrink_memory(self) -> int:
+        """The arena is all that a run keeps, and the next run needs it again. So no bytes are freed."""
+        return 0
+
+    def clear_intermediate_tensor(self) -> None:
+        """There are none outside the arena."""
+
+
+def create_predictor(config: Config) -> Predictor:
+    return Predictor(load_source(config._open(), check_options(), config.cpu_math_library_num_threads()))
+
+
+def _handle(handles: Mapping[str, Tensor], name: str, kind: str) -> Tensor:
+    if name not in handles:
+        raise InputError(f"the model has no {kind} {name!r}; it has {', '.join(map(repr, handles))}")
+    return handles[name]

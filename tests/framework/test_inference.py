@@ -1,0 +1,88 @@
+import subprocess
+import sys
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+
+import oarlock
+from oarlock import paddle
+from oarlock.engine.options import available_cores
+from oarlock.paddle.inference import Config, DataType, create_predictor
+from tests.support.model_files import PirModel
+
+
+@pytest.fixture
+def graph(tmp_path):
+    """A model that multiplies rows by 1, 2, 3."""
+    model = PirModel()
+    model.output(model.op("multiply", model.input("x", [-1, 3]), model.parameter("w", np.float32([1, 2, 3]))))
+    return model.save(tmp_path / "model")
+
+
+def test_every_form_of_config_finds_the_model(graph):
+    forms = [(graph, graph.with_suffix(".pdiparams")), (graph.parent, "inference"), (graph.parent,)]
+    for form in forms:
+        assert create_predictor(Config(*form)).run([paddle.ones([1, 3])])[0].tolist() == [[1, 2, 3]]
+    moved = graph.with_suffix(".pdiparams").rename(graph.parent / "weights.bin")
+    assert create_predictor(Config(graph, moved)).run([paddle.ones([1, 3])])[0].tolist() == [[1, 2, 3]]
+    with pytest.raises(oarlock.ModelError, match=r"absent\.bin is missing"):
+        create_predictor(Config(graph, graph.parent / "absent.bin"))
+
+
+def test_handles_taken_before_the_first_run_copy_in_and_out(graph):
+    predictor = create_predictor(Config(graph.parent))
+    feed, fetch = predictor.get_input_handle("x"), predictor.get_output_handle(predictor.get_output_names()[0])
+    assert (feed.shape(), feed.type()) == ([-1, 3], DataType.FLOAT32)
+    rows = np.ones((3, 2), np.float32).T
+    feed.copy_from_cpu(rows)
+    rows.fill(0)
+    predictor.run()
+    fetch.copy_to_cpu().fill(0)
+    assert (fetch.shape(), fetch.copy_to_cpu().tolist()) == ([2, 3], [[1, 2, 3]] * 2)
+
+    with pytest.raises(oarlock.InputError, match="'x' is missing"):
+        predictor.clone().run()
+    feed.copy_from_cpu(np.ones((1, 4), np.float32))
+    with pytest.raises(oarlock.InputError, match="axis 1 is 4"):
+        predictor.run()
+    with pytest.raises(RuntimeError, match="no value"):
+        fetch.copy_to_cpu()
+    with pytest.raises(oarlock.InputError, match="no input 'y'; it has 'x'"):
+        predictor.get_input_handle("y")
+
+
+def test_threads_that_share_a_predictor_get_their_own_answers(graph):
+    predictor, together = create_predictor(Config(graph.parent)), threading.Barrier(3, timeout=60)
+    feed, fetch = predictor.get_input_handle("x"), predictor.get_output_handle("fetch_name_0")
+
+    def answer(number):
+        feed.copy_from_cpu(np.full((1, 3), number, np.float32))
+        together.wait()
+        predictor.run()
+        together.wait()
+        return fetch.copy_to_cpu()[0, 0]
+
+    with ThreadPoolExecutor(3) as callers:
+        assert list(callers.map(answer, [1, 2, 3])) == [1, 2, 3]
+
+
+def test_threads_are_capped_and_what_is_not_there_raises():
+    config = Config()
+    config.set_cpu_math_library_num_threads(10_000)
+    assert config.cpu_math_library_num_threads() == available_cores()
+    for request in (lambda: config.enable_use_gpu(500, 0), config.enable_mkldnn_bfloat16):
+        with pytest.raises(oarlock.UnsupportedError):
+            request()
+
+
+@pytest.mark.parametrize("target", [["client.py"], ["-m", "client"]])
+def test_oarlock_python_runs_a_program_unedited(tmp_path, target):
+    (tmp_path / "neighbour.py").write_text("from paddle import inference")
+    (tmp_path / "client.py").write_text(
+        "import sys, neighbour\nprint(__name__, neighbour.inference.__name__, sys.argv[1:])\nsys.exit(7)"
+    )
+    command = [sys.executable, "-m", "oarlock", "python", *target, "--help", "-x", "1"]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+    assert (done.returncode, done.stdout) == (7, "__main__ oarlock.paddle.inference ['--help', '-x', '1']\n")
