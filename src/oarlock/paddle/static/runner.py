@@ -51,12 +51,12 @@ class Runner:
         from oarlock.engine.building import engine_for  # Eager code does without the compiler.
 
         extraction, time = self._extract(), write_clock()
+        if any(is_lent(self._recorder.captured[value]._array) for value in extraction.constants):
+            self._feed_weights(list(extraction.constants))
+            extraction = self._extract()
         self._engine = engine_for(extraction.graph, backend=self._backend)
         self._input_names = [value.name for value in extraction.graph.inputs]
         self._compiled_in, self._checked_at = extraction.constants, time
-        if any(is_lent(self._recorder.captured[value]._array) for value in self._compiled_in):
-            self._feed_weights(list(self._compiled_in))
-            self._compile()
 
     def _is_stale(self) -> bool:
         captured, now = self._recorder.captured, write_clock()
