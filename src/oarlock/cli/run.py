@@ -1,7 +1,5 @@
 """`oarlock run`."""
 
-import os
-import tempfile
 import time
 import zipfile
 from collections.abc import Mapping
@@ -16,6 +14,7 @@ from oarlock.cli.feeds import gather_feeds
 from oarlock.cli.output import show
 from oarlock.engine.loading import load
 from oarlock.errors import OarlockError
+from oarlock.formats.atomic import replacing
 from oarlock.ir import Array
 
 _MOST_SHOWN = 10
@@ -58,16 +57,14 @@ def _summary(array: Array) -> str:
 
 def _save(results: Mapping[str, Array], path: Path) -> None:
     try:
-        with tempfile.TemporaryDirectory(dir=path.parent) as folder:
-            partial = Path(folder, path.name)
+        with replacing(path) as partial, partial.open("wb") as file:
             if path.suffix == ".npy":
-                np.save(partial, next(iter(results.values())))
+                np.save(file, next(iter(results.values())))
             else:
                 # np.savez would take an output named "file" for its own argument.
-                with zipfile.ZipFile(partial, "w") as archive:
+                with zipfile.ZipFile(file, "w") as archive:
                     for name, array in results.items():
                         with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
                             np.save(member, array)
-            os.replace(partial, path)
     except OSError as error:
         raise OarlockError(f"cannot write {path}: {error.strerror}") from None

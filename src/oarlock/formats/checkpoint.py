@@ -2,7 +2,6 @@
 
 import os
 import pickle
-import secrets
 import shutil
 from collections import OrderedDict
 from collections.abc import Callable, Mapping
@@ -13,6 +12,7 @@ from typing import IO, Any, TypeAlias
 import numpy as np
 
 from oarlock.errors import ArgumentTypeError, ModelError, OperandError
+from oarlock.formats.atomic import replacing
 from oarlock.formats.checkpoint_pickle import read_pickle
 from oarlock.ir import Array
 
@@ -140,14 +140,9 @@ def _write_atomically(path: str | os.PathLike[str], write: Callable[[IO[bytes]],
             write(stream)
         return
     target.parent.mkdir(parents=True, exist_ok=True)
-    partial = target.with_name(f".{secrets.token_hex(8)}.partial")
-    try:
-        with partial.open("xb") as stream:
-            if target.exists():
-                shutil.copymode(target, partial)
-            write(stream)
-            stream.flush()
-            os.fsync(stream.fileno())
-        partial.replace(target)
-    finally:
-        partial.unlink(missing_ok=True)
+    with replacing(target) as partial, partial.open("xb") as stream:
+        if target.exists():
+            shutil.copymode(target, partial)
+        write(stream)
+        stream.flush()
+        os.fsync(stream.fileno())

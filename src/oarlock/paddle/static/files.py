@@ -1,13 +1,14 @@
 """Programs to and from the files of an inference model."""
 
 import os
-import uuid
 from collections.abc import Mapping, Sequence
+from contextlib import ExitStack
 from pathlib import Path
 from typing import TypeAlias
 
 from oarlock.engine.source import ModelSource
 from oarlock.errors import ArgumentTypeError, OperandError
+from oarlock.formats.atomic import replacing
 from oarlock.formats.files import WEIGHTS_SUFFIX
 from oarlock.ir import Graph, Value
 from oarlock.ir.types import is_float
@@ -94,17 +95,12 @@ def _name_parameters(tensors: Mapping[Value, Tensor], taken: set[str]) -> None:
 
 def _replace_files(contents: Mapping[Path, bytes]) -> None:
     """No file is replaced until all are written. One without content is removed."""
-    partial = {path: path.with_name(f".{uuid.uuid4().hex}.partial") for path, content in contents.items() if content}
-    try:
-        for path, temporary in partial.items():
-            path.parent.mkdir(parents=True, exist_ok=True)
-            temporary.write_bytes(contents[path])
-        for path in contents:
-            if path in partial:
-                partial[path].replace(path)
-            else:
+    with ExitStack() as replacements:
+        # Backwards, so that the files take their places in the order given.
+        for path, content in reversed(list(contents.items())):
+            if content:
+                path.parent.mkdir(parents=True, exist_ok=True)
+                replacements.enter_context(replacing(path)).write_bytes(content)
+        for path, content in contents.items():
+            if not content:
                 path.unlink(missing_ok=True)
-    finally:
-        for temporary in partial.values():
-            if temporary.exists():
-                temporary.unlink()
