@@ -6,8 +6,9 @@ from google.protobuf.message import DecodeError
 
 from oarlock.errors import ModelError, UnsupportedError
 from oarlock.formats.draft import Draft
-from oarlock.formats.legacy_table import TRANSLATIONS, translate
+from oarlock.formats.legacy_table import TRANSLATIONS
 from oarlock.formats.schema import ATTR_FIELDS, DENSE_TENSOR_KIND, ProgramDesc, dtype_from_code
+from oarlock.formats.translation import translate
 from oarlock.ir import Origin, Value
 from oarlock.operators import OPERATORS
 

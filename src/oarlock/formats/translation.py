@@ -1,0 +1,68 @@
+"""Turns a legacy operator's slots and attributes into the arguments of the operator with its PIR signature."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from oarlock.formats.schema import dtype_from_code
+
+Arguments = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Translation:
+    """`renames` is "Old:new ..." for input slots and attributes; attributes keep their name by default.
+
+    A slot that holds a list is marked "Old*:new". Where several are present for one parameter, the last in
+    `renames` wins, and any of them wins over an attribute of the parameter's own name.
+    """
+
+    operator: str
+    renames: str = "X:x"
+    results: tuple[str, ...] = ("Out",)
+    defaults: Mapping[str, Any] = field(default_factory=dict)
+    # Attributes that Paddle itself no longer varies. Any other value is refused.
+    fixed: Mapping[str, Any] = field(default_factory=dict)
+    # Attributes that only matter to training, or to the choice of a kernel.
+    ignored: tuple[str, ...] = ()
+    # A last step on the renamed arguments. It may return the name of another operator to call.
+    adjust: Callable[[Arguments], str | None] | None = None
+
+
+# Bookkeeping, and advice on which of Paddle's kernels to use. None of it changes the result.
+_HINTS = frozenset(
+    """
+    op_role op_role_var op_namescope op_callstack op_device with_quant_attr name struct_name
+    use_mkldnn use_onednn use_cudnn use_quantizer use_addto mkldnn_data_type onednn_data_type
+    exhaustive_search workspace_size_MB force_cpu place_type x_data_format y_data_format in_dtype
+    Scale_in Scale_in_eltwise Scale_weights Scale_out Scale_x Scale_y scale_x scale_y scale_out
+    force_fp32_output out_threshold skip_quant is_distributed remote_prefetch epmap height_sections
+    table_names trainer_id fuse_alpha fuse_beta fuse_brelu_threshold
+    """.split()  # noqa: SIM905
+)
+# Paddle's own passes set these to fuse more work into an operator. In a saved model they are off.
+_FUSION_PREFIXES = ("fuse_", "fused_")
+
+
+def translate(translation: Translation, slots: Mapping[str, list[Any]], attrs: Arguments) -> tuple[str, Arguments]:
+    """The operator to call and its arguments. Whatever the table does not know stays among the arguments."""
+    given = {name: value for name, value in attrs.items() if not _has_no_effect(translation, name, value)}
+    given |= {name: values for name, values in slots.items() if values}
+    renamed = {}
+    for old, new in (rename.split(":") for rename in translation.renames.split()):
+        name = old.rstrip("*")
+        if name in given:
+            renamed[new] = given.pop(name)[0] if name in slots and name == old else given.pop(name)
+    arguments = {**translation.defaults, **given, **renamed}
+    if "dtype" in arguments:
+        arguments["dtype"] = None if arguments["dtype"] == -1 else dtype_from_code(arguments["dtype"])
+    other = translation.adjust(arguments) if translation.adjust else None
+    return other or translation.operator, arguments
+
+
+def _has_no_effect(translation: Translation, name: str, value: Any) -> bool:
+    if name in translation.fixed:
+        return bool(value == translation.fixed[name])
+    if name in _HINTS or name in translation.ignored or name == "is_test":
+        return True
+    return name.startswith(_FUSION_PREFIXES) and not value
