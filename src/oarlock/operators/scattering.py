@@ -8,6 +8,7 @@ from oarlock.ir import Size, Value, require_equal
 from oarlock.ir.sizes import product
 from oarlock.ir.types import BOOL, INT64, is_float
 from oarlock.operators.arguments import Ints, as_axes, as_axis, require_one_of
+from oarlock.operators.creation import assign_value
 from oarlock.operators.indexing import as_index_vector, as_mask, positions_along_axis, ranges_of, rows_and_positions
 from oarlock.operators.operator import operator
 
@@ -57,6 +58,25 @@ def set_value_with_tensor(
     if not ranges:
         return update
     return p.update_slice(x, update, starts=tuple(row[0] for row in whole), steps=tuple(row[2] for row in whole))
+
+
+@operator()
+def set_value(
+    x: Value,
+    starts: Ints,
+    ends: Ints,
+    steps: Ints,
+    *,
+    axes: Sequence[int],
+    decrease_axes: Sequence[int] = (),
+    none_axes: Sequence[int] = (),
+    shape: Sequence[int],
+    values: Sequence[float],
+) -> Value:
+    listed = assign_value(shape=shape, dtype=x.dtype, values=values)
+    return set_value_with_tensor(
+        x, listed, starts, ends, steps, axes=axes, decrease_axes=decrease_axes, none_axes=none_axes
+    )
 
 
 @operator()

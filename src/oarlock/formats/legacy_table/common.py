@@ -20,6 +20,15 @@ def _listed_values(arguments: Arguments) -> None:
     arguments["values"] = [value for name in names for value in arguments.pop(name, ())]
 
 
+def _assigned_values(arguments: Arguments) -> str | None:
+    if isinstance(arguments.get("values", []), list):
+        _listed_values(arguments)
+        return None
+    for name in ("shape", "fp32_values", "fp64_values", "int32_values", "int64_values", "bool_values"):
+        arguments.pop(name, None)
+    return "set_value_with_tensor"
+
+
 def _reduced_axes(arguments: Arguments) -> None:
     if arguments.pop("reduce_all", False):
         arguments["axis"] = []
@@ -70,7 +79,7 @@ TRANSLATIONS: dict[str, Translation] = {
         f"{method}_interp_v2": Translation(f"{method}_interp", _INTERP, defaults={"interp_method": method})
         for method in ("nearest", "bilinear")
     },
-    **{f"reduce_{name}": _reduction(name, out_dtype=-1) for name in ("mean", "max", "min")},
+    **{f"reduce_{name}": _reduction(name, out_dtype=-1) for name in ("mean", "max", "min", "prod", "any", "all")},
     "reduce_sum": _reduction("sum", "out_dtype:dtype"),
     "assign_value": Translation("assign_value", "", adjust=_listed_values),
     "batch_norm": Translation(
@@ -110,6 +119,16 @@ TRANSLATIONS: dict[str, Translation] = {
     ),
     "matmul_v2": Translation("matmul", _BINARY + " trans_x:transpose_x trans_y:transpose_y"),
     "mul": Translation("matmul_with_flatten", _BINARY),
+    "one_hot_v2": Translation(
+        "one_hot", "X:x depth:num_classes depth_tensor:num_classes", fixed={"dtype": 5, "allow_out_of_range": False}
+    ),
+    "arg_max": Translation("argmax", defaults={"dtype": 3}),
+    "set_value": Translation(
+        "set_value",
+        "Input:x ValueTensor:values StartsTensorList*:starts EndsTensorList*:ends StepsTensorList*:steps",
+        ignored=("dtype",),
+        adjust=_assigned_values,
+    ),
     "pad": Translation("pad"),
     "pad3d": Translation("pad3d", "X:x Paddings:paddings value:pad_value"),
     "pool2d": Translation("pool2d", "X:x ksize:kernel_size"),
