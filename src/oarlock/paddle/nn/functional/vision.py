@@ -1,4 +1,4 @@
-"""Resizing and rearranging images."""
+"""Resizing, sampling and rearranging images."""
 
 from collections.abc import Sequence
 from typing import Any, TypeAlias
@@ -20,7 +20,16 @@ from oarlock.paddle.nn.functional.arguments import (
 )
 from oarlock.paddle.nn.functional.pooling import adaptive_mean
 
-__all__ = ["channel_shuffle", "interpolate", "pixel_shuffle", "pixel_unshuffle", "unfold", "upsample"]
+__all__ = [
+    "affine_grid",
+    "channel_shuffle",
+    "grid_sample",
+    "interpolate",
+    "pixel_shuffle",
+    "pixel_unshuffle",
+    "unfold",
+    "upsample",
+]
 
 NewSize: TypeAlias = int | Tensor | Sequence[int | Tensor] | None
 Scale: TypeAlias = float | Tensor | Sequence[float] | None
@@ -102,6 +111,25 @@ def upsample(
     name: str | None = None,
 ) -> Tensor:
     return interpolate(x, size, scale_factor, mode, align_corners, align_mode, data_format)
+
+
+def grid_sample(
+    x: Tensor,
+    grid: Tensor,
+    mode: str = "bilinear",
+    padding_mode: str = "zeros",
+    align_corners: bool = True,
+    name: str | None = None,
+) -> Tensor:
+    require_choice(mode, ("bilinear", "nearest"), "grid_sample: mode")
+    require_choice(padding_mode, ("zeros", "border", "reflection"), "grid_sample: padding_mode")
+    return apply("grid_sample", x, grid, mode=mode, padding_mode=padding_mode, align_corners=align_corners)
+
+
+def affine_grid(
+    theta: Tensor, out_shape: Tensor | Sequence[int | Tensor], align_corners: bool = True, name: str | None = None
+) -> Tensor:
+    return apply("affine_grid", theta, out_shape, align_corners=align_corners)
 
 
 def pixel_shuffle(x: Tensor, upscale_factor: int, data_format: str = "NCHW", name: str | None = None) -> Tensor:
