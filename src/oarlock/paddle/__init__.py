@@ -1,7 +1,6 @@
 """Paddle's Python API, on Oarlock's operators and compiler."""
 
 from math import e, inf, nan, pi
-from typing import Any
 
 from oarlock.paddle import (
     _C_ops,
@@ -16,8 +15,10 @@ from oarlock.paddle import (
     optimizer,
     static,
     tensor,
+    version,
 )
 from oarlock.paddle.autograd import enable_grad, grad, is_grad_enabled, no_grad, set_grad_enabled
+from oarlock.paddle.core.absences import explain_absences as _explain_absences
 from oarlock.paddle.core.conversion import to_tensor
 from oarlock.paddle.core.dtypes import DataType as dtype
 from oarlock.paddle.core.dtypes import get_default_dtype, set_default_dtype
@@ -26,6 +27,7 @@ from oarlock.paddle.core.tensor import Size, Tensor
 from oarlock.paddle.device import (
     get_device,
     is_compiled_with_cuda,
+    is_compiled_with_custom_device,
     is_compiled_with_rocm,
     is_compiled_with_xpu,
     set_device,
@@ -42,8 +44,7 @@ from oarlock.paddle.tensor.random import *
 from oarlock.paddle.tensor.search import *
 from oarlock.paddle.tensor.stat import *
 
-# The release of Paddle whose behaviour this follows.
-__version__ = "3.3.1"
+__version__ = version.full_version
 
 bool = dtype.BOOL
 uint8 = dtype.UINT8
@@ -58,6 +59,4 @@ float64 = dtype.FLOAT64
 
 newaxis = None
 
-
-def __getattr__(name: str) -> Any:
-    raise AttributeError(f"Oarlock lacks paddle.{name}")
+_explain_absences()

@@ -16,3 +16,7 @@ def is_compiled_with_cuda() -> bool:
 
 
 is_compiled_with_rocm = is_compiled_with_xpu = is_compiled_with_cuda
+
+
+def is_compiled_with_custom_device(device_type: str) -> bool:
+    return False

@@ -1,0 +1,5 @@
+"""The GPUs that tensors can live on: none."""
+
+
+def device_count() -> int:
+    return 0

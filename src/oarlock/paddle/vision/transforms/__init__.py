@@ -1,0 +1,30 @@
+"""Chains of image transforms, and random changes of colour."""
+
+from oarlock.paddle.vision.transforms.base import BaseTransform, Compose
+from oarlock.paddle.vision.transforms.functional import (
+    adjust_brightness,
+    adjust_contrast,
+    adjust_hue,
+    adjust_saturation,
+)
+from oarlock.paddle.vision.transforms.jitter import (
+    BrightnessTransform,
+    ColorJitter,
+    ContrastTransform,
+    HueTransform,
+    SaturationTransform,
+)
+
+__all__ = [
+    "BaseTransform",
+    "BrightnessTransform",
+    "ColorJitter",
+    "Compose",
+    "ContrastTransform",
+    "HueTransform",
+    "SaturationTransform",
+    "adjust_brightness",
+    "adjust_contrast",
+    "adjust_hue",
+    "adjust_saturation",
+]
