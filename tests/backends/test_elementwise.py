@@ -94,8 +94,8 @@ def test_rank_zero(target):
 
 def test_a_node_without_a_kernel_runs_on_the_reference_between_native_segments():
     type = tensor(5)
-    compiled = Compiled(host_targets()[0], lambda x: p.exp(p.power(p.absolute(x), 1.5)), type)
+    compiled = Compiled(host_targets()[0], lambda x: p.exp(p.asinh(p.absolute(x))), type)
     assert [step.backend for step in compiled.steps] == ["cpu", "reference", "cpu"]
-    assert "power" in compiled.steps[1].reason
+    assert "asinh" in compiled.steps[1].reason
     (x,) = random_inputs([type], {})
-    assert_same(compiled.plan.run([x], call_with({})), [np.exp(np.abs(x) ** 1.5)])
+    assert_same(compiled.plan.run([x], call_with({})), [np.exp(np.arcsinh(np.abs(x)))])

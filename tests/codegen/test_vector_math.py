@@ -17,6 +17,8 @@ FUNCTIONS = {
     p.sigmoid: (lambda x: 1 / (1 + np.exp(-x)), 4),
     p.tanh: (np.tanh, 4),
     p.erf: (np.vectorize(math.erf), 4),
+    p.sin: (np.sin, 1),
+    p.cos: (np.cos, 1),
     p.floor: (np.floor, 0),
 }
 SPECIAL = [0, 1, math.inf, math.nan, FLOAT32.max, FLOAT32.tiny, 88.72, 88.73, 87.3, 104, 2**23 - 0.5, 2**23, 2**31]
@@ -64,6 +66,18 @@ def test_saturating_functions_never_overshoot(results):
     assert max(np.nanmax(np.abs(results[function])) for function in (p.sigmoid, p.tanh, p.erf)) == 1
 
 
-@pytest.mark.parametrize("function", [p.floor, p.tanh, p.erf], ids=repr)
+@pytest.mark.parametrize("function", [p.floor, p.tanh, p.erf, p.sin], ids=repr)
 def test_zero_keeps_its_sign(results, function):
     assert np.signbit(results[function][POINTS == 0]).tolist() == np.signbit(POINTS[POINTS == 0]).tolist()
+
+
+@pytest.mark.parametrize("target", host_targets(), ids=lambda target: target.name)
+def test_power(target):
+    magnitudes = [0, 1, 2, 3, 0.5, 1.5, 1 + 2**-20, 7.3, 31, 1e-3, 1e-30, 1e4, 2**24 + 2, 3e38, math.inf, math.nan]
+    x, y = (axis.ravel() for axis in np.meshgrid(*[np.float32([*magnitudes, *np.negative(magnitudes)])] * 2))
+    compiled = Compiled(target, p.power, tensor(len(x)), tensor(len(y)))
+    assert {step.backend for step in compiled.steps} == {"cpu"}
+    with np.errstate(all="ignore"):
+        expected = np.power(x.astype(np.float64), y).astype(np.float32)
+    (actual,) = compiled.plan.run([x, y], call_with({}))
+    np.testing.assert_allclose(actual, expected, rtol=FLOAT32.eps, atol=2 * FLOAT32.tiny)

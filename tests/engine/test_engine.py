@@ -68,14 +68,15 @@ def test_the_caller_owns_every_output(tmp_path, backend):
 def test_a_node_without_a_kernel_runs_on_the_reference_between_native_segments(tmp_path, cache_folder):
     model = PirModel()
     x = model.op("relu", model.input("x", [-1, 3]))
-    model.output(model.op("add", model.op("pow", x, y=1.5), model.op("sqrt", x)))
+    model.output(model.op("add", model.op("asinh", x), model.op("sqrt", x)))
     for _ in ("compiled", "cached"):
         engine = oarlock.load(model.save(tmp_path))
         steps = engine.explain()
         assert [backend for backend, _ in groupby(step.backend for step in steps)] == ["cpu", "reference", "cpu"]
-        assert (steps[-2].op, steps[-2].reason) == ("pow", "there is no kernel for power of float32")
+        assert (steps[-2].op, steps[-2].reason) == ("asinh", "there is no kernel for asinh of float32")
         assert steps[-2].reason in str(steps).splitlines()[-2]
-        np.testing.assert_allclose(engine.run({"x": rows(5)})["fetch_name_0"], rows(5) ** 1.5 + rows(5) ** 0.5, 1e-6)
+        expected = np.arcsinh(rows(5)) + rows(5) ** 0.5
+        np.testing.assert_allclose(engine.run({"x": rows(5)})["fetch_name_0"], expected, 1e-6)
 
 
 def test_threads_that_share_an_engine_get_their_own_answers(save_scaling):

@@ -67,7 +67,7 @@ def build(function, *types):
     graph = Graph(inputs=[Value(type, f"input{number}") for number, type in enumerate(types)])
     with FoldingBuilder(graph).active():
         results = function(*graph.inputs)
-    graph.outputs = [results] if isinstance(results, Value) else list(results)
+        graph.outputs = [results] if isinstance(results, Value) else list(results)
     graph.output_names = [f"output{number}" for number in range(len(graph.outputs))]
     return graph
 

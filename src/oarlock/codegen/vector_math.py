@@ -24,13 +24,13 @@ _TANH_BOTTOM = (1, 0.467130329, 0.0258710721, 0.000328309239, 7.76201723e-07)
 
 
 def exp(x: Reg) -> Reg:
-    x = _clamp(x, -87.5, 89)
+    x = clamp(x, -87.5, 89)
     shifted = fma(x, 1 / math.log(2), _ROUNDER + 126)
     exponent = shifted - (_ROUNDER + 126)
     rest = fma(exponent, -_LN2_LOW, fma(exponent, -_LN2_HIGH, x))
     # Half the power of two and twice the polynomial: 2**128 has no float32, and the least exponent gives 0.
     half_power = (shifted.bits_as(I32) << 23).bits_as(F32)
-    return _polynomial(rest, [2 * coefficient for coefficient in _EXP]) * half_power
+    return polynomial(rest, [2 * coefficient for coefficient in _EXP]) * half_power
 
 
 def log(x: Reg) -> Reg:
@@ -39,10 +39,23 @@ def log(x: Reg) -> Reg:
     exponent = (bits - 0x3F3504F3) >> 23
     fraction = (bits - (exponent << 23)).bits_as(F32)
     ratio = (fraction - 1) / (fraction + 1)
-    series = ratio * _polynomial(ratio * ratio, [2 / n for n in (1, 3, 5, 7, 9)])
+    series = ratio * polynomial(ratio * ratio, [2 / n for n in (1, 3, 5, 7, 9)])
     result = fma(exponent.to(F32), math.log(2), series)
     special = select(x.equals(0), -math.inf, select(x < 0, math.nan, x))
     return select((x > 0) & (x < math.inf), result, special)
+
+
+def log1p(x: Reg) -> Reg:
+    """The quotient makes up for what rounding `1 + x` has lost."""
+    rounded = x + 1
+    corrected = log(rounded) * (x / (rounded - 1))
+    return select(rounded.equals(1) | rounded.equals(math.inf), x, corrected)
+
+
+def expm1(x: Reg) -> Reg:
+    """Taylor's series near 0, where subtracting 1 would cancel."""
+    series = polynomial(x, [1 / math.factorial(power) for power in range(1, 9)])
+    return select(absolute(x) < 0.5, series * x, exp(x) - 1)
 
 
 def sigmoid(x: Reg) -> Reg:
@@ -62,6 +75,12 @@ def floor(x: Reg) -> Reg:
     truncated = x.to(I32).to(F32)
     has_fraction = (absolute(x) < 2**23) & ~truncated.equals(x)
     return select(has_fraction, select(truncated > x, truncated - 1, truncated), x)
+
+
+def rint(x: Reg) -> Reg:
+    """For float64 too. The addition itself rounds, with ties to even."""
+    magnitude, whole = absolute(x), 2.0 ** (23 if x.type.bits == 32 else 52)
+    return select(magnitude < whole, lanewise("copysign", (magnitude + whole) - whole, x), x)
 
 
 def absolute(x: Reg) -> Reg:
@@ -108,11 +127,11 @@ def _lanes(x: Reg, picked: Sequence[int]) -> Reg:
     return x.derive(f"shufflevector {x}, {x.type} poison, {order}", x.type.vector(len(picked)))
 
 
-def _clamp(x: Reg, low: float, high: float) -> Reg:
+def clamp(x: Reg, low: float, high: float) -> Reg:
     return smaller(high, larger(low, x))
 
 
-def _polynomial(x: Reg, coefficients: Sequence[float]) -> Reg:
+def polynomial(x: Reg, coefficients: Sequence[float]) -> Reg:
     result = x.like(coefficients[-1])
     for coefficient in reversed(coefficients[:-1]):
         result = fma(result, x, coefficient)
@@ -121,6 +140,6 @@ def _polynomial(x: Reg, coefficients: Sequence[float]) -> Reg:
 
 def _saturating_ratio(x: Reg, limit: float, top: Sequence[float], bottom: Sequence[float]) -> Reg:
     """An odd function that rounds to 1 from `limit` on."""
-    x = _clamp(x, -limit, limit)
+    x = clamp(x, -limit, limit)
     square = x * x
-    return _clamp(x * _polynomial(square, top) / _polynomial(square, bottom), -1, 1)
+    return clamp(x * polynomial(square, top) / polynomial(square, bottom), -1, 1)

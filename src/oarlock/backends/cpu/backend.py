@@ -24,7 +24,19 @@ from oarlock.ir import Graph, Node
 from oarlock.ir.types import FLOAT32, static_shape
 
 _FLOAT32_ONLY = (p.conv, p.matmul, p.pool, p.softmax, p.layer_norm)
-_ANY_DTYPE = (*p.VIEWS, p.pad, p.concat, p.gather, p.iota, p.sizes, p.reduce)
+_ANY_DTYPE = (
+    *p.VIEWS,
+    p.pad,
+    p.concat,
+    p.gather,
+    p.iota,
+    p.sizes,
+    p.reduce,
+    p.arg_reduce,
+    p.scan,
+    p.scatter,
+    p.update_slice,
+)
 
 
 @dataclass
@@ -42,9 +54,6 @@ class CpuBackend:
             if node.op is p.conv and static_shape(node.inputs[1].shape) is None:
                 return "the size of the filter is not constant"
             return None
-        if node.op is p.update_slice:
-            is_block = set(node.attrs["steps"]) <= {1} and 0 not in node.inputs[1].shape
-            return None if is_block else "update_slice has a kernel only for steps of 1 and an update that is not empty"
         return None if node.op in _ANY_DTYPE else lanewise_refusal(node)
 
     def compile(self, segment: Graph, progress: Progress) -> NativeSegment:

@@ -3,15 +3,13 @@
 from collections.abc import Iterator, Sequence
 
 from oarlock import primitives as p
-from oarlock.backends.cpu import abi
-from oarlock.backends.cpu.kernel import Kernel, Lanes, Status
+from oarlock.backends.cpu.faults import checked_position
+from oarlock.backends.cpu.kernel import Kernel, Lanes
 from oarlock.backends.cpu.lanewise import emit_lanewise
 from oarlock.backends.cpu.views import counter, stretched_index, through_views
-from oarlock.codegen.memory import Pointer
-from oarlock.codegen.registers import Reg, larger, select
-from oarlock.codegen.types import BIT, I32, I64, SCALARS
-from oarlock.codegen.vector_math import across_lanes
-from oarlock.ir import Node, Shape, Size, Symbol, Value
+from oarlock.codegen.registers import Reg, select
+from oarlock.codegen.types import SCALARS
+from oarlock.ir import Shape, Size, Symbol, Value
 from oarlock.ir.shapes import flatten_index
 from oarlock.ir.types import FLOAT32
 
@@ -46,7 +44,7 @@ class Fused:
                 computed[entry] = anchor_result
             elif entry in self._picked:
                 assert node is not None
-                position = self._checked_position(node, computed[operands[0]], at)
+                position = checked_position(self.kernel, node, computed[operands[0]], at)
                 at = at.within({self._picked[entry]: position})
                 computed[entry] = self.kernel.load(self.kernel.memory(node.inputs[0]), self._offsets[entry], at)
             elif node is not None and operands:
@@ -89,26 +87,6 @@ class Fused:
         for number, size in enumerate(node.attrs["values"]):
             result = select(position.equals(number), kernel.index(size), result)
         return result.to(SCALARS[value.dtype.name])
-
-    def _checked_position(self, gather: Node, given: Reg, at: Lanes) -> Reg:
-        """An index out of range is reported, and 0 is read in its place."""
-        kernel, f = self.kernel, self.kernel.f
-        size = kernel.index(gather.inputs[0].shape[gather.attrs["axis"]])
-        given = given.to(I64)
-        position = select(given < 0, given + size, given) if gather.attrs["wrap"] else given
-        bad = ~position.within(size)
-        culprit, any_bad = given, bad
-        if bad.type.lanes:
-            reported = bad if at.mask is None else bad & at.mask
-            any_bad = across_lanes(reported.to(I32), Reg.__or__).to(BIT)
-        with f.when(any_bad):
-            if bad.type.lanes:
-                culprit = across_lanes(select(reported, given, -(2**63)), larger)
-            status = Pointer(kernel.argument(Status.ADDRESS), I64)
-            # The first to claim the report writes it, so that its parts belong together.
-            with f.when((status + abi.STATUS_STEP).try_swap(-1, kernel.argument(Status.STEP))):
-                status[abi.STATUS_INDEX], status[abi.STATUS_LIMIT] = culprit, size
-        return select(bad, 0, position)
 
 
 def _is_scalar(value: Value) -> bool:

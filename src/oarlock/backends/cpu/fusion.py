@@ -12,7 +12,7 @@ from oarlock.backends.cpu.views import viewed
 from oarlock.ir import Graph, Node, Value
 from oarlock.ir.types import FLOAT32
 
-ANCHORS = (p.conv, p.matmul, p.pool, p.reduce, p.softmax, p.layer_norm)
+ANCHORS = (p.conv, p.matmul, p.pool, p.reduce, p.scan, p.scatter, p.softmax, p.layer_norm)
 
 # An epilogue is emitted once for each register of a tile, so its length bounds the size of the code.
 _MOST_NODES = 32
@@ -70,7 +70,8 @@ def _absorb(node: Node, readers: set[Group]) -> Group | None:
     direct = all(user in group.direct and isinstance(user.op, p.Elementwise) for user in node.output.users)
     if node.op in ANCHORS:
         # Softmax keeps its intermediate values in the root's memory.
-        if not direct or group.anchor or (node.op is p.softmax and group.root.output.dtype != FLOAT32):
+        needs_floats = node.op is p.softmax and group.root.output.dtype != FLOAT32
+        if not direct or group.anchor or needs_floats or node.op is p.scatter:
             return None
         group.anchor = node
     elif len(group.nodes) >= (_MOST_NODES if direct else _MOST_INDIRECT_NODES):

@@ -154,6 +154,9 @@ class Kernel:
             return memory[self.index(offset, at.bindings)]
         return self._lane_addresses(memory, offset, at).load(at.width, at.mask)
 
+    def read(self, value: Value, index: Sequence[Size], at: Lanes) -> Reg:
+        return self.load(self.memory(value), self.offset(value, index), at)
+
     def store(self, memory: Pointer, offset: Size, at: Lanes, value: Reg) -> None:
         if self.lane_stride(offset, at) == 0:
             # The result has a single element along the lanes.

@@ -6,9 +6,8 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from oarlock import primitives as p
-from oarlock.backends.cpu import derived_math
 from oarlock.backends.cpu.prepare import copy
-from oarlock.codegen import vector_math
+from oarlock.codegen import vector_math, wide_math
 from oarlock.codegen.registers import Reg, lanewise, larger, select, smaller
 from oarlock.codegen.types import SCALARS
 from oarlock.ir import Node
@@ -44,9 +43,12 @@ _FLOAT32: _Emitters = {
     p.erf: vector_math.erf,
     p.sigmoid: vector_math.sigmoid,
     p.floor: vector_math.floor,
-    p.rint: derived_math.rint,
-    p.log1p: derived_math.log1p,
-    p.expm1: derived_math.expm1,
+    p.rint: vector_math.rint,
+    p.log1p: vector_math.log1p,
+    p.expm1: vector_math.expm1,
+    p.sin: wide_math.sin,
+    p.cos: wide_math.cos,
+    p.power: wide_math.power,
 }
 _INTEGER: _Emitters = {
     p.floor_divide: vector_math.floor_divide,

@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 
 from oarlock import primitives as p
+from oarlock.backends.cpu.decompositions import decompose
 from oarlock.backends.cpu.views import counters, through_views
-from oarlock.ir import Graph, Node, Shape, Value
+from oarlock.ir import Graph, Node, Value
 from oarlock.ir.builder import active_builder
 from oarlock.ir.rewrite import rewrite
 from oarlock.ir.shapes import flatten_index
 from oarlock.ir.sizes import proved_at_least, stride_of
-from oarlock.ir.types import replace_size
 from oarlock.ir.verifier import verify
 from oarlock.passes import layout, simplify
 from oarlock.passes.folding import FoldingBuilder
@@ -27,7 +27,7 @@ _WIDEST_BORDER = 16
 def prepare(graph: Graph) -> None:
     builder = FoldingBuilder(graph)
     rewrite(builder, [_pad_thin_images, layout.sink_transpose, simplify.merge_views])
-    rewrite(builder, [_decompose, _transpose_as_reshape, simplify.merge_views, simplify.drop_identities])
+    rewrite(builder, [decompose, _transpose_as_reshape, simplify.merge_views, simplify.drop_identities])
     rewrite(builder, [_own_pieces, _straighten_operands])
     with builder.active():
         for position, value in enumerate(graph.outputs):
@@ -63,39 +63,6 @@ def _pad_thin_images(graph: Graph, node: Node) -> Value | None:
         after.append(enough[0])
     padded = p.pad(x, before=(0, *attrs["padding"], 0), after=(0, *after, 0), value=0)
     return p.conv(padded, weight, **{**attrs, "padding": (0, 0)})
-
-
-def _decompose(graph: Graph, node: Node) -> Value | None:
-    if node.op is p.gelu:
-        assert p.gelu.decomposition
-        return p.gelu.decomposition(*node.inputs)
-    if node.op is p.update_slice:
-        return _with_block(node.inputs[0], node.inputs[1], node.attrs["starts"])
-    if node.op is not p.pad:
-        return None
-    (x,) = node.inputs
-    for axis in reversed(range(x.rank)):
-        before, after = (
-            [p.full(replace_size(x.shape, axis, amount), node.attrs["value"], x.dtype)] if amount != 0 else []
-            for amount in (node.attrs["before"][axis], node.attrs["after"][axis])
-        )
-        x = p.concat(*before, x, *after, axis=axis) if before or after else x
-    return x
-
-
-def _with_block(x: Value, block: Value, starts: Shape, axis: int = 0) -> Value:
-    """Axis by axis: what lies before the block, the slab that holds it, and what lies after."""
-    if axis == x.rank:
-        return block
-    start, count, size = starts[axis], block.shape[axis], x.shape[axis]
-    if count == size:
-        return _with_block(x, block, starts, axis + 1)
-    slab = _with_block(p.narrow(x, axis, start, count), block, starts, axis + 1)
-    before, after = (
-        [p.narrow(x, axis, first, length)] if length != 0 else []
-        for first, length in ((0, start), (start + count, size - start - count))
-    )
-    return p.concat(*before, slab, *after, axis=axis)
 
 
 def _transpose_as_reshape(graph: Graph, node: Node) -> Value | None:

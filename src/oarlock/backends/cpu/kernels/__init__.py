@@ -6,6 +6,7 @@ from oarlock.backends.cpu.kernels.elementwise import emit_elementwise
 from oarlock.backends.cpu.kernels.product import emit_product
 from oarlock.backends.cpu.kernels.reduce import emit_reduce
 from oarlock.backends.cpu.kernels.rows import emit_layer_norm, emit_softmax
+from oarlock.backends.cpu.kernels.sequential import emit_scan, emit_scatter
 from oarlock.backends.cpu.kernels.sliding import emit_sliding
 from oarlock.backends.cpu.prepare import is_depthwise
 
@@ -14,6 +15,8 @@ _BY_ANCHOR = {
     p.matmul.name: emit_product,
     p.pool.name: emit_sliding,
     p.reduce.name: emit_reduce,
+    p.scan.name: emit_scan,
+    p.scatter.name: emit_scatter,
     p.softmax.name: emit_softmax,
     p.layer_norm.name: emit_layer_norm,
 }

@@ -32,13 +32,18 @@ def emit_reduce(kernel: Kernel, node: Node) -> None:
     _Reduction(kernel, node).emit()
 
 
+def combiner(kind: str, dtype: DType) -> tuple[Callable[[Reg, Reg], Reg], float]:
+    """How two terms are combined, and the term that changes nothing."""
+    kind = "max" if kind == "sum" and dtype == BOOL else kind
+    return _COMBINERS[kind], _neutral(kind, dtype)
+
+
 class _Reduction:
     def __init__(self, kernel: Kernel, node: Node) -> None:
         self.kernel = kernel
         (self.x,) = node.inputs
         kind, shape = node.attrs["kind"], self.x.shape or (1,)
-        kind = "max" if kind == "sum" and self.x.dtype == BOOL else kind
-        self.combine, self.neutral = _COMBINERS[kind], _neutral(kind, self.x.dtype)
+        self.combine, self.neutral = combiner(kind, self.x.dtype)
         last = max((axis for axis, size in enumerate(shape) if size != 1), default=0)
         self.length, self.keeps_lanes = shape[last], last not in node.attrs["axes"]
         self.width = vector_width(kernel, self.length)

@@ -36,7 +36,7 @@ class _Rows:
         return vectors(self.kernel, row, self.column, 0, self.kernel.index(self.length), self.width)
 
     def load(self, at: Lanes) -> Reg:
-        return self.kernel.load(self.kernel.memory(self.x), self.kernel.offset(self.x, self.index), at)
+        return self.kernel.read(self.x, self.index, at)
 
     def fold(
         self, row: Bindings, term: Callable[[Lanes], Reg], combine: Callable[[Reg, Reg], Reg], neutral: float
