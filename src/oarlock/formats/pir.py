@@ -8,6 +8,7 @@ from typing import Any
 
 from oarlock.errors import ModelError, UnsupportedError
 from oarlock.formats.draft import Draft
+from oarlock.formats.pir_signatures import parameter_name
 from oarlock.formats.schema import DTYPE_NAMES
 from oarlock.ir import DType, Graph, Origin, TensorType, Value
 from oarlock.ir.types import FLOAT32, dtype_named
@@ -64,7 +65,8 @@ class _Reader:
         operands = self._operands(op)
         results = op.get("O", [])
         try:
-            attrs = {attr["N"]: _attribute(attr["AT"]) for attr in op.get("A", ()) if attr["N"] not in _LABELS}
+            listed = [attr for attr in op.get("A", ()) if attr["N"] not in _LABELS]
+            attrs = {parameter_name(attr["N"]): _attribute(attr["AT"]) for attr in listed}
         except UnsupportedError as error:
             self.draft.refuse(f"{_operator_name(op)}, where {error}")
             self._define(results)

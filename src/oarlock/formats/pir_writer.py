@@ -72,7 +72,7 @@ class _Writer:
         encoded = []
         for key, kind in (signature or SIGNATURES[name]).attributes.items():
             try:
-                encoded.append({"N": key, "AT": encode_attribute(kind, attrs.get(key))})
+                encoded.append({"N": key.removesuffix("_"), "AT": encode_attribute(kind, attrs.get(key))})
             except (TypeError, ValueError) as error:
                 raise UnsupportedError(f"PIR needs a constant {kind} for '{key}' ({error})") from None
         return self._append(f"1.{name}", operands, types, A=encoded)
