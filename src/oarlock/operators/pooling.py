@@ -1,16 +1,19 @@
-"""Two-dimensional pooling: by window, global and adaptive."""
+"""Pooling of images and volumes: by window, global and adaptive. Sums and maxima can be taken an axis at a time."""
 
-import math
 from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import reduce
 
 import numpy as np
 
 from oarlock import primitives as p
+from oarlock.errors import OperandError
 from oarlock.ir import Condition, Size, Value, require
-from oarlock.ir.sizes import ceil_divide, maximum, proved_at_least
-from oarlock.ir.types import INT32
-from oarlock.operators.arguments import Ints, as_pair, require_one_of
-from oarlock.operators.images import from_channels_last, resolve_padding, to_channels_last
+from oarlock.ir.sizes import maximum, proved_at_least
+from oarlock.ir.types import replace_size
+from oarlock.operators.arguments import Ints, require_one_of
+from oarlock.operators.bins import Bins, adaptive_bins, reduce_bins, sliding_bins
+from oarlock.operators.images import from_channels_last, ints_per_axis, per_axis, resolve_padding, to_channels_last
 from oarlock.operators.operator import operator
 
 # What Paddle answers for a window that lies wholly outside the image.
@@ -33,130 +36,174 @@ def pool2d(
     padding_algorithm: str = "EXPLICIT",
 ) -> Value:
     require_one_of(pooling_type, ("avg", "max"), "pooling_type")
-    x = to_channels_last(x, data_format)
-    window = (1, 1) if global_pooling else as_pair(kernel_size, "kernel_size")
-    if (global_pooling or adaptive) and window == (1, 1):
-        result = p.mean(x, (1, 2)) if pooling_type == "avg" else p.reduce(x, kind="max", axes=(1, 2))
-    elif adaptive:
-        result = _adapt_axis(_adapt_axis(x, 1, window[0], pooling_type), 2, window[1], pooling_type)
-    else:
-        steps = as_pair(strides, "strides")
-        pads = resolve_padding(paddings, padding_algorithm, x.shape[1:3], window, steps)
-        result = _slide(x, window, steps, pads, pooling_type, ceil_mode, exclusive)
-    return from_channels_last(result, data_format)
+    window = Window(kernel_size, strides, paddings, padding_algorithm, ceil_mode, global_pooling, adaptive)
+    return from_channels_last(window.pool(to_channels_last(x, data_format), pooling_type, exclusive), data_format)
 
 
 @operator()
-def max_pool2d_with_index(
+def pool3d(
     x: Value,
     *,
     kernel_size: Sequence[int],
-    strides: Sequence[int] = (1, 1),
-    paddings: Sequence[int] = (0, 0),
+    pooling_type: str,
+    strides: Sequence[int] = (1, 1, 1),
+    paddings: Sequence[int] = (0, 0, 0),
+    ceil_mode: bool = False,
+    exclusive: bool = True,
+    data_format: str = "NCDHW",
     global_pooling: bool = False,
     adaptive: bool = False,
-    ceil_mode: bool = False,
-) -> list[Value]:
-    """The maxima, and the position of each in its flattened image. Of equal ones, it is the first."""
-    maxima = pool2d(
-        x,
-        kernel_size,
-        pooling_type="max",
-        strides=strides,
-        paddings=paddings,
-        ceil_mode=ceil_mode,
-        global_pooling=global_pooling,
-        adaptive=adaptive,
-    )
-    tables = []
-    for axis, (extent, count) in enumerate(zip(x.shape[2:], maxima.shape[2:], strict=True)):
-        if global_pooling or adaptive:
-            starts, ends, length = _bins(extent, 1 if global_pooling else kernel_size[axis])
-        else:
-            length = kernel_size[axis]
-            starts = p.subtract(p.multiply(p.reshaped(p.iota(length=count), (count, 1)), strides[axis]), paddings[axis])
-            ends = p.add(starts, length)
-        # A position outside the window or the image repeats one inside, which changes nothing.
-        table = p.clamp(p.minimum(p.add(starts, p.iota(length=length)), p.subtract(ends, 1)), 0, extent - 1)
-        tables.append(p.reshaped(table, (1, count, 1, length) if axis else (count, 1, length, 1)))
-    windows = p.add(p.multiply(tables[0], x.shape[3]), tables[1])
-    windows = p.reshaped(windows, (*maxima.shape[2:], windows.shape[2] * windows.shape[3]))
-    pixels = x.shape[2] * x.shape[3]
-    members = p.gather(p.reshaped(x, (*x.shape[:2], pixels)), windows, axis=2, wrap=False)
-    winners = p.where(p.less(members, p.reshaped(maxima, (*maxima.shape, 1))), pixels, windows)
-    return [maxima, p.converted(p.reshaped(p.reduce(winners, kind="min", axes=(4,)), maxima.shape), INT32)]
-
-
-def _slide(
-    x: Value,
-    window: tuple[int, int],
-    strides: tuple[int, int],
-    pads: Sequence[tuple[Size, Size]],
-    pooling_type: str,
-    ceil_mode: bool,
-    exclusive: bool,
+    padding_algorithm: str = "EXPLICIT",
 ) -> Value:
-    size = [
-        _output_size(x.shape[axis + 1] + sum(pads[axis]) - window[axis], strides[axis], ceil_mode) for axis in range(2)
-    ]
-    pooled = p.pool(
+    require_one_of(pooling_type, ("avg", "max"), "pooling_type")
+    window = Window(kernel_size, strides, paddings, padding_algorithm, ceil_mode, global_pooling, adaptive)
+    return from_channels_last(window.pool(to_channels_last(x, data_format, 5), pooling_type, exclusive), data_format)
+
+
+@operator()
+def lp_pool2d(
+    x: Value,
+    *,
+    kernel_size: Sequence[int],
+    norm_type: float,
+    strides: Sequence[int] = (1, 1),
+    paddings: Sequence[int] = (0, 0),
+    ceil_mode: bool = False,
+    exclusive: bool = True,
+    data_format: str = "NCHW",
+    pooling_type: str = "lp",
+    global_pooling: bool = False,
+    adaptive: bool = False,
+    padding_algorithm: str = "EXPLICIT",
+) -> Value:
+    """As in Paddle, the powers are those of the elements, not of their absolute values."""
+    require_one_of(pooling_type, ("lp",), "pooling_type")
+    if norm_type == 0:
+        raise OperandError("norm_type cannot be 0")
+    window = Window(kernel_size, strides, paddings, padding_algorithm, ceil_mode, global_pooling, adaptive)
+    x = to_channels_last(x, data_format)
+    if norm_type == np.inf:
+        return from_channels_last(window.pool(x, "max"), data_format)
+    return from_channels_last(p.power(window.pool(p.power(x, norm_type), "sum"), 1 / norm_type), data_format)
+
+
+@dataclass(frozen=True)
+class Slide:
+    """A window's way along one axis, which has `count` stops."""
+
+    extent: Size
+    window: Size
+    stride: int
+    before: Size
+    count: Size
+
+    def bins(self) -> Bins:
+        return sliding_bins(self.extent, self.count, self.window, self.stride, self.before)
+
+    def covered(self, exclusive: bool) -> Value:
+        """How many positions each window averages over."""
+        low, high = (0, self.extent) if exclusive else (-self.before, self.extent + self.before)
+        if low == -self.before and proved_at_least(high, (self.count - 1) * self.stride - self.before + self.window):
+            return p.size_tensor([self.window])
+        starts = p.subtract(p.multiply(p.iota(length=self.count), self.stride), self.before)
+        return p.subtract(p.minimum(p.add(starts, self.window), high), p.maximum(starts, low))
+
+
+@dataclass(frozen=True)
+class Window:
+    """The attributes that Paddle's pools share. For an adaptive pool, `kernel_size` is the output's size."""
+
+    kernel_size: Ints
+    strides: Sequence[int]
+    paddings: Sequence[int]
+    padding_algorithm: str
+    ceil_mode: bool
+    global_pooling: bool
+    adaptive: bool
+
+    def pool(self, x: Value, kind: str, exclusive: bool = True) -> Value:
+        """The "avg", "sum" or "max" of each window. The channels come last."""
+        extents = x.shape[1:-1]
+        if self.global_pooling or self.adaptive:
+            return _adapt(x, self._sizes(extents), kind)
+        slides = self._slides(extents)
+        pooled = _slide(x, slides, "max" if kind == "max" else "sum")
+        if kind != "avg":
+            return p.maximum(pooled, _MAX_OF_NOTHING) if kind == "max" and self.may_miss(extents) else pooled
+        counts = [p.along_axis(slide.covered(exclusive), axis, x.rank) for axis, slide in enumerate(slides, 1)]
+        return p.multiply(pooled, p.divide(1, p.converted(reduce(p.multiply, counts), x.dtype)))
+
+    def bins(self, extents: Sequence[Size]) -> list[Bins]:
+        if self.global_pooling or self.adaptive:
+            return list(map(adaptive_bins, extents, self._sizes(extents)))
+        return [slide.bins() for slide in self._slides(extents)]
+
+    def may_miss(self, extents: Sequence[Size]) -> bool:
+        """Whether a window may lie wholly outside the image."""
+        if self.global_pooling or self.adaptive:
+            return False
+        pairs = zip(self._sizes(extents), self._pads(extents), strict=True)
+        return self.ceil_mode or any(proved_at_least(pad, size) for size, pads in pairs for pad in pads)
+
+    def _sizes(self, extents: Sequence[Size]) -> list[Size]:
+        return per_axis(1 if self.global_pooling else self.kernel_size, len(extents), "kernel_size")
+
+    def _pads(self, extents: Sequence[Size]) -> list[tuple[Size, Size]]:
+        strides = ints_per_axis(self.strides, len(extents), "strides")
+        return resolve_padding(self.paddings, self.padding_algorithm, extents, self._sizes(extents), strides)
+
+    def _slides(self, extents: Sequence[Size]) -> list[Slide]:
+        slides, strides = [], ints_per_axis(self.strides, len(extents), "strides")
+        for extent, size, stride, pads in zip(extents, self._sizes(extents), strides, self._pads(extents), strict=True):
+            require(Condition(size, ">=", 1), "the pooling window must be positive")
+            # Paddle's division truncates, so a window that overhangs by less than a stride still gives one output.
+            slack = extent + sum(pads) - size + (stride - 1) * self.ceil_mode
+            require(Condition(slack + stride, ">=", 1), "the pooling window must fit the padded input")
+            slides.append(Slide(extent, size, stride, pads[0], maximum(slack // stride + 1, 1)))
+        return slides
+
+
+def _slide(x: Value, slides: Sequence[Slide], kind: str) -> Value:
+    if not all(isinstance(slide.window, int) for slide in slides):
+        # The primitive has a fixed window, which would cost a variant for each size of the input.
+        for axis, slide in enumerate(slides, 1):
+            whole = (slide.window, slide.before, slide.count) == (slide.extent, 0, 1)
+            x = p.reduce(x, kind=kind, axes=(axis,)) if whole else reduce_bins(x, axis, slide.bins(), kind)
+        return x
+    if len(slides) == 3:
+        batch, depth, *_, channels = x.shape
+        images = _slide(p.reshaped(x, (batch * depth, *x.shape[2:])), slides[1:], kind)
+        pixels = images.shape[1] * images.shape[2]
+        along_depth = [slides[0], Slide(pixels, 1, 1, 0, pixels)]
+        volumes = _slide(p.reshaped(images, (batch, depth, pixels, channels)), along_depth, kind)
+        return p.reshaped(volumes, (batch, slides[0].count, *images.shape[1:]))
+    return p.pool(
         x,
-        kind="sum" if pooling_type == "avg" else "max",
-        window=window,
-        strides=strides,
+        kind=kind,
+        window=tuple(slide.window for slide in slides),
+        strides=tuple(slide.stride for slide in slides),
         dilations=(1, 1),
-        padding=(pads[0][0], pads[1][0]),
-        size=tuple(size),
+        padding=tuple(slide.before for slide in slides),
+        size=tuple(slide.count for slide in slides),
     )
-    if pooling_type == "max":
-        may_miss_image = ceil_mode or any(proved_at_least(pad, window[axis]) for axis in range(2) for pad in pads[axis])
-        return p.maximum(pooled, _MAX_OF_NOTHING) if may_miss_image else pooled
-    counts = [
-        _covered(x.shape[axis + 1], size[axis], window[axis], strides[axis], pads[axis][0], exclusive)
-        for axis in range(2)
-    ]
-    area = p.multiply(p.along_axis(counts[0], 1, 4), p.along_axis(counts[1], 2, 4))
-    return p.multiply(pooled, p.divide(1, p.converted(area, x.dtype)))
 
 
-def _output_size(slack: Size, stride: int, ceil_mode: bool) -> Size:
-    # Paddle's division truncates, so a window that overhangs by less than a stride still gives one output.
-    slack = slack + (stride - 1) * ceil_mode
-    require(Condition(slack + stride, ">=", 1), "the pooling window must fit the padded input")
-    return maximum(slack // stride + 1, 1)
+def _adapt(x: Value, counts: Sequence[Size], kind: str) -> Value:
+    def over(x: Value, axes: tuple[int, ...]) -> Value:
+        return p.mean(x, axes) if kind == "avg" else p.reduce(x, kind=kind, axes=axes)
 
-
-def _covered(extent: Size, count: Size, window: int, stride: int, before: Size, exclusive: bool) -> Value:
-    """How many positions each window averages over, along one axis."""
-    low, high = (0, extent) if exclusive else (-before, extent + before)
-    if low == -before and proved_at_least(high, (count - 1) * stride - before + window):
-        return p.size_tensor([window])
-    starts = p.subtract(p.multiply(p.iota(length=count), stride), before)
-    return p.subtract(p.minimum(p.add(starts, window), high), p.maximum(starts, low))
-
-
-def _bins(extent: Size, count: int) -> tuple[Value, Value, Size]:
-    """Columns of starts and ends, and a bound on the length: floor(i * extent / count) to the ceiling of the next."""
-    require(Condition(count, ">=", 1), "an adaptive pool needs at least one bin")
-    longest = extent // count if extent % count == 0 else ceil_divide(extent, count) + 1
-    bins = p.reshaped(p.iota(length=count), (count, 1))
-    starts = p.floor_divide(p.multiply(bins, extent), count)
-    ends = p.floor_divide(p.add(p.multiply(bins, extent), extent + count - 1), count)
-    return starts, ends, longest
-
-
-def _adapt_axis(x: Value, axis: int, count: int, pooling_type: str) -> Value:
-    """Pools one axis into `count` bins."""
-    extent = x.shape[axis]
-    starts, ends, longest = _bins(extent, count)
-    positions = p.add(starts, p.iota(length=longest))
-    members = p.gather(x, p.minimum(positions, extent - 1), axis=axis, wrap=False)
-
-    def lay_out(table: Value) -> Value:
-        return p.reshaped(table, (1,) * axis + table.shape + (1,) * (3 - axis))
-
-    inside = p.where(lay_out(p.less(positions, ends)), members, 0 if pooling_type == "avg" else -math.inf)
-    pooled = p.reduce(inside, kind="sum" if pooling_type == "avg" else "max", axes=(axis + 1,))
-    if pooling_type == "avg":
-        pooled = p.divide(pooled, lay_out(p.converted(p.subtract(ends, starts), x.dtype)))
-    return p.reshaped(pooled, (*x.shape[:axis], count, *x.shape[axis + 1 :]))
+    if all(count == 1 for count in counts):
+        return over(x, tuple(range(1, x.rank - 1)))
+    for axis, (extent, count) in enumerate(zip(x.shape[1:-1], counts, strict=True), 1):
+        if count == extent:
+            continue
+        bins = adaptive_bins(extent, count)
+        if bins.longest * count == extent:
+            even = p.reshaped(x, replace_size(x.shape, axis, count, bins.longest))
+            x = p.reshaped(over(even, (axis + 1,)), replace_size(x.shape, axis, count))
+        elif kind == "avg":
+            lengths = p.along_axis(p.converted(bins.lengths(), x.dtype), axis, x.rank)
+            x = p.divide(reduce_bins(x, axis, bins, "sum"), lengths)
+        else:
+            x = reduce_bins(x, axis, bins, kind)
+    return x
