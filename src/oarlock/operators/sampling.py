@@ -8,6 +8,7 @@ from oarlock.ir import Condition, DType, Size, Value, require, require_equal
 from oarlock.ir.sizes import product
 from oarlock.ir.types import INT64, is_float
 from oarlock.operators.arguments import Ints, as_sizes, require_one_of
+from oarlock.operators.images import from_channels_last, to_channels_last
 from oarlock.operators.operator import operator
 
 # Images get a border of zeros. At this width both neighbours of a far position fall into it, so nothing is masked.
@@ -103,3 +104,59 @@ def affine_grid(input: Value, output_shape: Ints = (), *, align_corners: bool = 
             steps = p.divide(p.add(steps, 1), extent)
         grid = p.add(grid, p.multiply(p.subtract(steps, 1), p.reshaped(component(input, 2, count - axis), spread)))
     return grid
+
+
+@operator()
+def deformable_conv(
+    x: Value,
+    offset: Value,
+    filter: Value,
+    mask: Value | None = None,
+    *,
+    strides: Sequence[int] = (1, 1),
+    paddings: Sequence[int] = (0, 0),
+    dilations: Sequence[int] = (1, 1),
+    deformable_groups: int = 1,
+    groups: int = 1,
+    im2col_step: int = 64,
+) -> Value:
+    """The samples of all taps become the channels of a 1x1 convolution. `im2col_step` only sizes Paddle's buffers."""
+    if filter.rank != 4 or min(*strides, *dilations, deformable_groups, groups) < 1:
+        raise OperandError("deformable_conv takes a filter of rank 4, and positive strides, dilations and groups")
+    x, parts = to_channels_last(x, "NCHW"), deformable_groups
+    (batch, height, width, _), (outputs, depth, *window) = x.shape, filter.shape
+    channels = require_equal(x.shape[3], depth * groups, "deformable_conv: the input must have the filter's channels")
+    taps, size = product(window), []
+    for axis in range(2):
+        slack = x.shape[axis + 1] + 2 * paddings[axis] - (window[axis] - 1) * dilations[axis] - 1
+        require(Condition(slack, ">=", 0), "the filter must fit inside the padded input")
+        size.append(slack // strides[axis] + 1)
+
+    def by_tap(field: Value, count: int, name: str) -> Value:
+        """[images, rows, columns, the window's rows, its columns, parts, count]"""
+        field = to_channels_last(field, "NCHW")
+        for given, wanted in zip(field.shape, (batch, *size, parts * taps * count), strict=True):
+            require_equal(given, wanted, f"deformable_conv: the {name} must cover each tap of each output")
+        return p.permuted(p.reshaped(field, (batch, *size, parts, *window, count)), (0, 1, 2, 4, 5, 3, 6))
+
+    shifts, positions = by_tap(offset, 2, "offset"), []
+    for axis in range(2):
+        corner = p.subtract(p.multiply(counting(size[axis], axis + 1, 6, x.dtype), strides[axis]), paddings[axis])
+        tap = p.multiply(counting(window[axis], axis + 3, 6, x.dtype), dilations[axis])
+        positions.append(p.add(p.add(corner, tap), component(shifts, 6, axis)))
+    split = p.permuted(p.reshaped(x, (batch, height, width, parts, channels // parts)), (0, 3, 1, 2, 4))
+    which = p.add(p.multiply(counting(batch, 0, 6), parts), counting(parts, 5, 6))
+    seen = sample(p.reshaped(split, (batch * parts, *split.shape[2:])), which, positions)
+    if mask is not None:
+        seen = p.multiply(seen, by_tap(mask, 1, "mask"))
+    by_group = p.swap_axes(p.reshaped(seen, (batch, *size, taps, groups, depth)), 3, 4)
+    result = p.conv(
+        p.reshaped(by_group, (batch, *size, taps * channels)),
+        p.reshaped(p.permuted(filter, (2, 3, 1, 0)), (1, 1, taps * depth, outputs)),
+        strides=(1, 1),
+        dilations=(1, 1),
+        padding=(0, 0),
+        size=tuple(size),
+        groups=groups,
+    )
+    return from_channels_last(result, "NCHW")

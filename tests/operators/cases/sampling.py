@@ -16,7 +16,7 @@ def grid_sample(p, x, grid, mode, padding_mode, align_corners):
     return p.F.grid_sample(x, grid, mode, padding_mode, align_corners)
 
 
-@case(x=floats((2, 3, 5, 7), (1, 3, 1, 4)), grid=floats((2, 6, 9, 2), (1, 3, 20, 2), low=-3, high=3), only="pir")
+@case(x=floats((2, 3, 5, 7), (1, 3, 1, 4)), grid=floats((2, 6, 9, 2), (1, 3, 20, 2), low=-3, high=3))
 def grid_sample_of_images(p, x, grid):
     for options in product(("bilinear", "nearest"), PADDINGS, (True, False)):
         yield grid_sample(p, x, grid, *options)
@@ -42,3 +42,14 @@ def affine_grids(p, theta, shape):
         yield p.F.affine_grid(theta, [2, 3, 3 if align_corners else 1, 6], align_corners)
         yield p.F.affine_grid(theta, shape, align_corners)
         yield p.F.affine_grid(p.weight(2, 3, 4), [2, 1, 3, 4, 5], align_corners)
+
+
+@case(
+    x=floats((2, 8, 7, 9), (1, 8, 4, 5)),
+    offset=floats((2, 24, 7, 9), (1, 24, 4, 5), seed=1),
+    mask=floats((2, 12, 7, 9), (1, 12, 4, 5), low=0, high=1),
+)
+def deformable_convolutions(p, x, offset, mask):
+    convolve = p.vision.ops.deform_conv2d
+    yield convolve(x, offset, p.weight(6, 4, 3, 2), None, 1, 1, (1, 2), 2, 2, mask)
+    yield convolve(x, offset[:, :18, ::2, ::2], p.weight(3, 8, 3, 3), stride=2, padding=1)

@@ -1,0 +1,5 @@
+"""The operators of object detectors."""
+
+from oarlock.paddle.vision.ops.boxes import *
+from oarlock.paddle.vision.ops.deformable import *
+from oarlock.paddle.vision.ops.regions import *
