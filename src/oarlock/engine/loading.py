@@ -23,7 +23,8 @@ def load(
     """Compiles a Paddle model, or takes it from the cache, for inputs of every size.
 
     Args:
-        path: A folder that holds one model, the prefix of its files, or its `.json` or `.pdmodel` file.
+        path: A folder that holds one model, the prefix of its files, its graph file, a `.tar` archive, or a
+            repository on the Hugging Face Hub as `"hf:OWNER/NAME"`.
         threads: How many threads a run may use. By default, as many as the process has cores.
         backend: `"cpu"` for generated code, or `"reference"` for NumPy.
         precision: `"fp32"`.
@@ -50,7 +51,7 @@ def load_source(source: ModelSource, options: Options, threads: int) -> Engine:
         try:
             plan = compile_variant(None)
         except OperandError as error:
-            raise ModelError(f"{source.files.graph} is not a valid model: {error}") from error
+            raise ModelError(f"{source.path} is not a valid model: {error}") from error
         if entry:
             cache.write_entry(entry, plan)
     return Engine(plan, compile_variant, threads)

@@ -1,65 +1,115 @@
-"""A model's files, held open."""
+"""Where a model's bytes come from: files, an archive, the Hub or memory."""
 
 import os
-import threading
-import weakref
-from collections.abc import Iterator
+import re
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 
 import xxhash
 
-from oarlock.errors import ModelError
-from oarlock.formats.files import ModelFiles, find_model
+from oarlock.engine.held_file import HeldFile, reporting
+from oarlock.formats import hub
+from oarlock.formats.files import PREPROCESSING_NAMES, ModelFiles, Reader, find_model, is_archive
 from oarlock.ir import Graph
 
-_BLOCK_BYTES = 1 << 20
+# A tensor's version and its count of LoD levels, or the Git LFS pointer that stands in for it.
+_TENSOR_START = re.compile(rb"\0{4}.\0{7}|version http", re.DOTALL)
+
+
+@dataclass(frozen=True)
+class ModelBuffers:
+    graph: bytes
+    weights: bytes
 
 
 class ModelSource:
-    """A rare input needs a variant, compiled long after the load.
+    """A rare input needs a variant, compiled long after the load, so a source stays readable whatever its files do."""
 
-    Open files can still be read then, even if they were moved or deleted, and cost no memory meanwhile.
-    """
-
-    def __init__(self, path: str | os.PathLike[str] | ModelFiles) -> None:
-        with _reporting(path.graph if isinstance(path, ModelFiles) else Path(path)):
-            self.files = path if isinstance(path, ModelFiles) else find_model(path)
-            has_weights = self.files.weights.exists()
-        self._graph = _HeldFile(self.files.graph)
-        self._weights = _HeldFile(self.files.weights) if has_weights else None
-        self.digest = self._graph.digest + (self._weights.digest if self._weights else "")
+    def __init__(self, model: str | os.PathLike[str] | ModelFiles | ModelBuffers) -> None:
+        self._store = _open_store(model)
+        # The graph file, or the archive.
+        self.path = self._store.path
+        self.digest = self._store.digest
 
     def read(self) -> Graph:
         from oarlock.formats.program import read_program  # A warm start never imports protobuf.
 
-        return read_program(self.files, self._graph.read(), self._weights.read() if self._weights else None)
+        with self._store.opened() as (files, read):
+            return read_program(files, read)
+
+    def read_preprocessing(self) -> tuple[Path, bytes] | None:
+        """The `inference.yml` that lies beside the graph."""
+        with self._store.opened() as (files, read):
+            for path in map(files.graph.with_name, PREPROCESSING_NAMES):
+                if (content := read(path)) is not None:
+                    return path, content
+        return None
 
 
-class _HeldFile:
+class _Files:
+    def __init__(self, files: ModelFiles, contents: Mapping[Path, HeldFile | bytes]) -> None:
+        self._files, self._contents, self.path = files, contents, files.graph
+        # Scattered weights are told apart by their names. No other name bears on the model.
+        self.digest = " ".join(
+            (ascii(os.path.relpath(path, files.weights)) if files.scattered else "")
+            + (content.digest if isinstance(content, HeldFile) else xxhash.xxh3_128_hexdigest(content))
+            for path, content in contents.items()
+        )
+
+    @contextmanager
+    def opened(self) -> Iterator[tuple[ModelFiles, Reader]]:
+        yield self._files, self._read
+
+    def _read(self, path: Path) -> bytes | None:
+        content = self._contents.get(path)
+        if content is None and path.name in PREPROCESSING_NAMES:
+            # It is no part of what is compiled, so it is not held.
+            with reporting(path):
+                return path.read_bytes() if path.exists() else None
+        return content.read() if isinstance(content, HeldFile) else content
+
+
+class _Archive:
+    """Keyed by the whole file, so a warm start decompresses nothing."""
+
     def __init__(self, path: Path) -> None:
-        self._path = path
-        self._lock = threading.Lock()
-        hasher = xxhash.xxh3_128()
-        with _reporting(path):
-            self._file = path.open("rb", buffering=0)
-            weakref.finalize(self, self._file.close)
-            while block := self._file.read(_BLOCK_BYTES):
-                hasher.update(block)
-        self.digest = hasher.hexdigest()
+        from oarlock.formats.archive import check_size  # tarfile is slow to import.
 
-    def read(self) -> bytes:
-        with self._lock, _reporting(self._path):
-            self._file.seek(0)
-            content = self._file.readall()
-        if xxhash.xxh3_128_hexdigest(content) != self.digest:
-            raise ModelError(f"{self._path} has been overwritten since the model was loaded; load it again")
-        return content
+        check_size(path, path.stat().st_size)
+        self.path, self._file = path, HeldFile(path)
+        self.digest = f"archive {self._file.digest}"
+
+    @contextmanager
+    def opened(self) -> Iterator[tuple[ModelFiles, Reader]]:
+        from oarlock.formats.archive import open_archive
+
+        with self._file.borrowed() as file, open_archive(self.path, file) as model:
+            yield model
 
 
-@contextmanager
-def _reporting(path: Path) -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        raise ModelError(f"cannot read {error.filename or path}: {error.strerror}") from None
+def _open_store(model: str | os.PathLike[str] | ModelFiles | ModelBuffers) -> _Files | _Archive:
+    if isinstance(model, ModelBuffers):
+        files = ModelFiles(Path("the program buffer"), Path("the params buffer"))
+        return _Files(files, {files.graph: model.graph, files.weights: model.weights})
+    if isinstance(model, str) and model.startswith(hub.PREFIX):
+        model = hub.fetch_model(model)
+    with reporting(path := model.graph if isinstance(model, ModelFiles) else Path(model)):
+        if is_archive(path) and not isinstance(model, ModelFiles):
+            return _Archive(path)
+        files = model if isinstance(model, ModelFiles) else find_model(model)
+        contents: dict[Path, HeldFile | bytes] = {files.graph: HeldFile(files.graph)}
+        if files.scattered:
+            contents.update(_tensor_files(files.weights))
+        elif files.weights.exists():
+            contents[files.weights] = HeldFile(files.weights)
+        return _Files(files, contents)
+
+
+def _tensor_files(folder: Path) -> Iterator[tuple[Path, bytes]]:
+    """All of them, as only the graph knows which it needs. They are too many to hold open, so they are read."""
+    for path in sorted(filter(Path.is_file, folder.rglob("*"))):
+        with path.open("rb") as file:
+            if _TENSOR_START.match(start := file.read(12)):
+                yield path, start + file.read()

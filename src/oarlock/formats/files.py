@@ -1,16 +1,24 @@
-"""Finds a model's two files from whatever path the user has at hand."""
+"""Finds a model's files from whatever path the user has at hand."""
 
 from __future__ import annotations
 
 import os
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from pathlib import Path
 
 from oarlock.errors import ModelError
 
-# In order of preference, for a model that is saved in both formats.
+# All in order of preference.
 GRAPH_SUFFIXES = (".json", ".pdmodel")
+OLD_GRAPH_NAMES = ("__model__", "model")
+OLD_WEIGHTS_NAMES = ("__params__", "params", "__variables__")
+PREPROCESSING_NAMES = ("inference.yml", "infer_cfg.yml")
 WEIGHTS_SUFFIX = ".pdiparams"
+ARCHIVE_SUFFIXES = (".tar", ".tar.gz", ".tgz")
+
+# Gives a file's content, or None if there is no such file.
+Reader = Callable[[Path], bytes | None]
 
 
 @dataclass(frozen=True)
@@ -18,42 +26,75 @@ class ModelFiles:
     graph: Path
     # A model without parameters has no such file.
     weights: Path
+    # If so, `weights` is a folder with one file for each parameter, named after it.
+    scattered: bool = False
+
+
+def is_archive(path: Path) -> bool:
+    return path.name.lower().endswith(ARCHIVE_SUFFIXES) and not path.is_dir()
 
 
 def find_model(path: str | os.PathLike[str]) -> ModelFiles:
     """`path` is a folder with one model, the prefix that its files share, or one of the files."""
     given = Path(path)
     if given.is_file():
-        if given.suffix in GRAPH_SUFFIXES:
-            return ModelFiles(given, given.with_suffix(WEIGHTS_SUFFIX))
+        if given.suffix in GRAPH_SUFFIXES or given.name in OLD_GRAPH_NAMES:
+            return with_weights(given)
+        if given.name in OLD_WEIGHTS_NAMES:
+            return _model_in(given.parent)
         if given.suffix == ".pdparams":
             raise ModelError(f"{given} is a training checkpoint; export the model with paddle.jit.save")
         if given.suffix != WEIGHTS_SUFFIX:
-            raise ModelError(f"{given} is not a Paddle model: a graph file ends in .json or .pdmodel")
+            raise ModelError(f"{given} is not a Paddle model: that is a .json, .pdmodel, __model__ or .tar file")
         given = given.with_suffix("")
     for suffix in GRAPH_SUFFIXES:
         graph = Path(f"{given}{suffix}")
-        if graph.is_file() and (not given.is_dir() or _is_graph(graph)):
-            return find_model(graph)
+        if graph.is_file() and (not given.is_dir() or _is_graph(graph, Path.exists, Path.read_bytes)):
+            return with_weights(graph)
     if given.is_dir():
-        return find_model(_only_graph(given))
+        return _model_in(given)
     if given.suffix in GRAPH_SUFFIXES:
         raise ModelError(f"{path}: there is no such file")
     raise ModelError(f"{path}: there is no such folder, nor a graph file {given}.json or {given}.pdmodel")
 
 
-def _only_graph(folder: Path) -> Path:
-    graphs = [file for suffix in GRAPH_SUFFIXES for file in sorted(folder.glob(f"*{suffix}")) if _is_graph(file)]
-    if not graphs:
-        raise ModelError(f"{folder} holds no Paddle model: it has no .json or .pdmodel graph file")
-    if len({file.stem for file in graphs}) > 1:
-        names = ", ".join(file.name for file in graphs)
-        raise ModelError(f"{folder} holds several models ({names}); give the path of one")
-    return graphs[0]
+def with_weights(graph: Path, exists: Callable[[Path], bool] = Path.is_file) -> ModelFiles:
+    """A graph file, and the weights that go with its name."""
+    if graph.name not in OLD_GRAPH_NAMES:
+        return ModelFiles(graph, graph.with_suffix(WEIGHTS_SUFFIX))
+    combined = next(filter(exists, map(graph.with_name, OLD_WEIGHTS_NAMES)), None)
+    return ModelFiles(graph, combined or graph.parent, scattered=combined is None)
 
 
-def _is_graph(file: Path) -> bool:
+def only_model(place: Path, files: Collection[Path], read: Reader, advice: str) -> ModelFiles:
+    """The one model among the files under `place`. `advice` says what to do about several."""
+    exists = frozenset(files).__contains__
+    # macOS leaves a `._name` beside each file, and old versions of tar unpack their extended headers as files.
+    real = [file for file in sorted(files) if not _is_litter(file.relative_to(place))]
+    graphs = [f for suffix in GRAPH_SUFFIXES for f in real if f.suffix == suffix and _is_graph(f, exists, read)]
+    # A model that is saved in several ways is one model, and the first way is taken.
+    models = {graph.with_suffix(""): graph for graph in reversed(graphs)}
+    for name in OLD_GRAPH_NAMES:
+        taken = {graph.parent for graph in models.values()}
+        models |= {file: file for file in real if file.name == name and file.parent not in taken}
+    if not models:
+        trained = any(file.suffix == ".pdparams" for file in real)
+        hint = ", only a training checkpoint; export the model with paddle.jit.save" if trained else ""
+        raise ModelError(f"{place} holds no Paddle model: it has no .json, .pdmodel or __model__ graph file{hint}")
+    if len(models) > 1:
+        names = ", ".join(str(graph.relative_to(place)) for graph in sorted(models.values()))
+        raise ModelError(f"{place} holds several models ({names}); {advice}")
+    return with_weights(models.popitem()[1], exists)
+
+
+def _model_in(folder: Path) -> ModelFiles:
+    return only_model(folder, list(filter(Path.is_file, folder.iterdir())), Path.read_bytes, "give the path of one")
+
+
+def _is_litter(file: Path) -> bool:
+    return any(part.startswith(("._", "PaxHeader", "__MACOSX")) for part in file.parts)
+
+
+def _is_graph(file: Path, exists: Callable[[Path], bool], read: Reader) -> bool:
     """Models come with JSON files that are not graphs, such as config.json."""
-    if file.suffix != ".json" or file.with_suffix(WEIGHTS_SUFFIX).exists():
-        return True
-    return file.is_file() and b'"base_code"' in file.read_bytes()
+    return file.suffix != ".json" or exists(file.with_suffix(WEIGHTS_SUFFIX)) or b'"base_code"' in (read(file) or b"")

@@ -1,7 +1,11 @@
 """Turns the bytes of a model's files into a program: a graph of Paddle operators, with its weights."""
 
+import re
+from pathlib import Path
+
 from oarlock.errors import ModelError, OarlockError, UnsupportedError
-from oarlock.formats.files import ModelFiles
+from oarlock.formats.draft import Draft
+from oarlock.formats.files import OLD_WEIGHTS_NAMES, ModelFiles, Reader
 from oarlock.formats.legacy import read_legacy
 from oarlock.formats.pir import read_pir
 from oarlock.formats.weights import attach_weights
@@ -10,25 +14,43 @@ from oarlock.ir import Graph
 _LFS_POINTER = b"version https://git-lfs"
 
 
-def read_program(files: ModelFiles, graph: bytes, weights: bytes | None) -> Graph:
-    """`weights` is None where the file does not exist."""
-    for path, content in ((files.graph, graph), (files.weights, weights)):
-        if content is not None and content.startswith(_LFS_POINTER):
+def read_program(files: ModelFiles, read: Reader) -> Graph:
+    def content_of(path: Path) -> bytes | None:
+        content = read(path)
+        if content and content.startswith(_LFS_POINTER):
             raise ModelError(f"{path} is only a Git LFS pointer; fetch the file with `git lfs pull`")
-    if not graph:
+        return content
+
+    if not (graph := content_of(files.graph)):
         raise ModelError(f"{files.graph} is empty")
-    read = read_pir if files.graph.suffix == ".json" else read_legacy
+    draft = _read_graph(files.graph, graph)
+    if files.scattered:
+        for name, parameter in draft.parameters.items():
+            path = files.weights / name.lstrip("/")
+            if (weights := content_of(path)) is None:
+                raise ModelError(
+                    f"{path} is missing or holds no tensor; {files.graph.name} needs a file for each parameter, "
+                    f"or all of them in {' or '.join(OLD_WEIGHTS_NAMES)}"
+                )
+            attach_weights({name: parameter}, weights, str(path))
+    else:
+        if (weights := content_of(files.weights)) is None and draft.parameters:
+            raise ModelError(f"{files.weights} is missing; {files.graph.name} has {len(draft.parameters)} parameters")
+        attach_weights(draft.parameters, weights or b"", str(files.weights))
+    return draft.graph
+
+
+def _read_graph(path: Path, content: bytes) -> Draft:
+    # A file may have any name. A legacy one opens with the tag of its first block, which is a newline.
+    is_json = re.match(rb'\s*\{\s*"', content) or (path.suffix == ".json" and not content.startswith(b"\n"))
     try:
-        draft = read(graph, str(files.graph))
+        draft = (read_pir if is_json else read_legacy)(content, str(path))
     except UnsupportedError as error:
-        raise UnsupportedError(f"{files.graph}: {error}") from None
+        raise UnsupportedError(f"{path}: {error}") from None
     except OarlockError:
         raise
     except (LookupError, TypeError, ValueError, AttributeError, RecursionError) as error:
         # The readers follow the format; a file that departs from it trips them wherever it does.
-        raise ModelError(f"{files.graph} is damaged: a part is missing or malformed ({error!r})") from error
+        raise ModelError(f"{path} is damaged: a part is missing or malformed ({error!r})") from error
     draft.finish()
-    if weights is None and draft.parameters:
-        raise ModelError(f"{files.weights} is missing; {files.graph.name} has {len(draft.parameters)} parameters")
-    attach_weights(draft.parameters, weights or b"", str(files.weights))
-    return draft.graph
+    return draft
