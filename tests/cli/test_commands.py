@@ -1,10 +1,12 @@
 import re
 import subprocess
 import sys
+import tarfile
 from pathlib import Path
 
 import numpy as np
 import pytest
+from PIL import Image
 
 from oarlock import primitives
 from oarlock.backends.cpu import lanewise
@@ -114,3 +116,41 @@ def test_check_passes_a_right_model_and_names_the_node_of_a_wrong_kernel(oarlock
 def test_the_demo_reads_its_digit():
     printed = subprocess.check_output([sys.executable, DIGITS / "demo.py"], text=True)
     assert "Answer: 3" in printed
+
+
+@pytest.fixture
+def image_model(tmp_path):
+    """A model that returns the ReLU of its inputs, as a folder and an archive, and images of three sizes."""
+    model = PirModel()
+    for name, shape in (("scale_factor", [-1, 2]), ("image", [-1, 3, -1, -1])):
+        model.output(model.op("relu", model.input(name, shape)))
+    folder = model.save(tmp_path / "det").parent
+    steps = "Preprocess: [{type: Resize, target_size: [4, 8], keep_ratio: true}, {type: Permute}]"
+    (folder / "inference.yml").write_text(steps)
+    with tarfile.open(tmp_path / "det.tar", "w") as archive:
+        archive.add(folder, "det")
+    for name, size in (("a.PNG", (16, 8)), ("b.bmp", (4, 2)), ("square.png", (5, 5))):
+        Image.new("RGB", size, (1, 2, 3)).save(tmp_path / name)
+    return folder
+
+
+@pytest.mark.parametrize("model", ["det", "det.tar"])
+def test_every_command_takes_images_and_archives(oarlock, image_model, model):
+    assert oarlock("run", model, "a.PNG", "b.bmp", "-o", "out.npz")[0] == 0
+    scales, images = np.load("out.npz").values()
+    assert scales.tolist() == [[0.5, 0.5], [2, 2]]
+    np.testing.assert_array_equal(images.transpose(0, 2, 3, 1), np.full((2, 4, 8, 3), [1, 2, 3]))
+    for command in (["check", "image=a.PNG"], ["bench", "a.PNG", "--runs", 1], ["inspect"]):
+        assert oarlock(command[0], model, *command[1:])[0] == 0
+
+
+def test_images_need_steps_one_size_and_the_extra(oarlock, image_model, monkeypatch):
+    assert "become 4x8 and 4x4" in oarlock("run", "det", "a.PNG", "square.png")[0]
+    (image_model / "inference.yml").rename("steps.yml")
+    assert "has no inference.yml" in oarlock("run", "det", "a.PNG")[0]
+    assert "cannot read absent.yml" in oarlock("run", "det", "a.PNG", "--preprocess", "absent.yml")[0]
+    assert "float32[1, 3, 4, 8]" in oarlock("run", "det", "a.PNG", "--preprocess", "steps.yml")[1]
+    for name in ("oarlock.engine.preprocessing", "oarlock.engine.preprocessing.recipe"):
+        monkeypatch.delitem(sys.modules, name)
+    monkeypatch.setitem(sys.modules, "yaml", None)
+    assert "pip install 'oarlock[images]'" in oarlock("run", "det", "a.PNG")[0]

@@ -8,8 +8,8 @@ import typer
 
 from oarlock.cli import parameters
 from oarlock.cli.feeds import gather_feeds
+from oarlock.cli.opening import open_model
 from oarlock.cli.output import show, show_table
-from oarlock.engine.loading import load
 
 
 def bench(
@@ -17,6 +17,7 @@ def bench(
     inputs: parameters.Inputs = None,
     input: parameters.InputOptions = None,
     shape: parameters.Shapes = None,
+    preprocess: parameters.Preprocess = None,
     runs: Annotated[int, typer.Option(min=1, help="How many runs to time.")] = 20,
     seed: parameters.Seed = 0,
     threads: parameters.Threads = None,
@@ -24,8 +25,8 @@ def bench(
     target: parameters.Target = None,
 ) -> None:
     """Time a model, and each of its kernels. All figures are medians."""
-    engine = load(model, threads=threads, backend=backend, target=target)
-    feeds = gather_feeds(engine.inputs, [*(inputs or ()), *(input or ())], shape, seed)
+    source, engine = open_model(model, threads, backend, target)
+    feeds = gather_feeds(source, engine.inputs, [*(inputs or ()), *(input or ())], shape, seed, preprocess)
     engine.run(feeds)
     totals, profiles = [], []
     for _ in range(runs):

@@ -2,29 +2,45 @@
 
 import re
 import zipfile
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
 
 from oarlock.engine.engine import TensorSpec
+from oarlock.engine.held_file import reporting
+from oarlock.engine.source import ModelSource
 from oarlock.errors import InputError
 from oarlock.ir import Array
 from oarlock.ir.types import is_float
 
 _MOST_RANDOM_ELEMENTS = 1 << 31
+_IMAGE_NAME = re.compile(r".*\.(png|jpe?g|jfif|bmp|tiff?|webp|gif|p[bgpn]m|jp2)", re.IGNORECASE)
 
 
 def gather_feeds(
-    inputs: Sequence[TensorSpec], files: Sequence[str], shapes: Sequence[str] | None, seed: int
+    model: ModelSource,
+    inputs: Sequence[TensorSpec],
+    files: Sequence[str],
+    shapes: Sequence[str] | None,
+    seed: int,
+    preprocess: Path | None,
 ) -> dict[str, Array]:
     """An unnamed file or shape goes to the first input that has none. Fixed-size inputs need no shape."""
     specs = {spec.name: spec for spec in inputs}
     random = np.random.default_rng(seed)
     given: list[tuple[str | None, Array | tuple[int, ...]]] = []
+    images: dict[str | None, list[Path]] = {}
     for text in files:
         name, path = (None, text) if Path(text).exists() else _split_name(text)
-        given += _read(path, name)
+        if _IMAGE_NAME.fullmatch(path):
+            images.setdefault(name, []).append(Path(path))
+        else:
+            given += _read(path, name)
+    if images:
+        given += _prepare(images, model, inputs, preprocess)
+    elif preprocess:
+        raise InputError("--preprocess is for images, and no image is given")
     given += [(name, _parse_shape(shape)) for name, shape in map(_split_name, shapes or ())]
 
     feeds: dict[str, Array] = {}
@@ -38,9 +54,19 @@ def gather_feeds(
         if spec.name not in feeds:
             fixed = tuple(size for size in spec.shape if isinstance(size, int))
             if files or fixed != spec.shape:
-                raise InputError(f"input {spec} needs a .npy or .npz file, or --shape for random data")
+                raise InputError(f"input {spec} needs a .npy or .npz file, or --shape for random data, or an image")
             feeds[spec.name] = _random(spec, fixed, random)
     return feeds
+
+
+def _prepare(
+    images: Mapping[str | None, Sequence[Path]], model: ModelSource, inputs: Sequence[TensorSpec], steps: Path | None
+) -> list[tuple[str | None, Array]]:
+    from oarlock.engine.preprocessing import Recipe  # It needs an extra.
+
+    with reporting(steps or model.path):
+        recipe = Recipe(steps, steps.read_bytes()) if steps else Recipe.of_model(model)
+    return [feed for name, paths in images.items() for feed in recipe.feeds(paths, inputs, name).items()]
 
 
 def _split_name(text: str) -> tuple[str | None, str]:

@@ -6,9 +6,8 @@ from typing import Annotated
 import typer
 
 from oarlock.cli import parameters
+from oarlock.cli.opening import open_model
 from oarlock.cli.output import show
-from oarlock.engine.loading import load
-from oarlock.engine.source import ModelSource
 from oarlock.ir import Graph
 from oarlock.ir.printer import format_graph
 
@@ -20,12 +19,11 @@ def inspect(
     target: parameters.Target = None,
 ) -> None:
     """Show a model's inputs, outputs and operators, and the steps that it compiles to."""
-    engine = load(model, backend=backend, target=target)
-    source = ModelSource(model)
+    source, engine = open_model(model, None, backend, target)
     program = source.read()
     weights = [value.data for value in program.constants() if value.data is not None]
     operators = Counter(node.origin.operator for node in program.nodes)
-    show(f"model      {source.files.graph}")
+    show(f"model      {source.path}")
     for kind, specs in (("input", engine.inputs), ("output", engine.outputs)):
         for spec in specs:
             show(f"{kind:10} {spec}")

@@ -11,8 +11,8 @@ import typer
 
 from oarlock.cli import parameters
 from oarlock.cli.feeds import gather_feeds
+from oarlock.cli.opening import open_model
 from oarlock.cli.output import show
-from oarlock.engine.loading import load
 from oarlock.errors import OarlockError
 from oarlock.formats.atomic import replacing
 from oarlock.ir import Array
@@ -25,6 +25,7 @@ def run(
     inputs: parameters.Inputs = None,
     input: parameters.InputOptions = None,
     shape: parameters.Shapes = None,
+    preprocess: parameters.Preprocess = None,
     output: Annotated[
         Path | None, typer.Option("--output", "-o", help="Save the outputs as .npz, or one as .npy.")
     ] = None,
@@ -34,10 +35,10 @@ def run(
     target: parameters.Target = None,
 ) -> None:
     """Run a model once, and summarise or save its outputs."""
-    engine = load(model, threads=threads, backend=backend, target=target)
+    source, engine = open_model(model, threads, backend, target)
     if output and output.suffix == ".npy" and len(engine.outputs) != 1:
         raise OarlockError(f"{output} can hold one array, but the model has {len(engine.outputs)} outputs; use .npz")
-    feeds = gather_feeds(engine.inputs, [*(inputs or ()), *(input or ())], shape, seed)
+    feeds = gather_feeds(source, engine.inputs, [*(inputs or ()), *(input or ())], shape, seed, preprocess)
     started = time.perf_counter()
     results = engine.run(feeds)
     elapsed = time.perf_counter() - started
