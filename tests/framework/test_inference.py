@@ -1,3 +1,4 @@
+import json
 import subprocess
 import sys
 import threading
@@ -9,8 +10,9 @@ import pytest
 import oarlock
 from oarlock import paddle
 from oarlock.engine.options import available_cores
-from oarlock.paddle.inference import Config, DataType, create_predictor
-from tests.support.model_files import PirModel
+from oarlock.paddle import inference
+from oarlock.paddle.inference import Config, DataType, Predictor, PredictorPool, create_predictor
+from tests.support.model_files import PirModel, affine_model, weights_bytes
 
 
 @pytest.fixture
@@ -86,3 +88,77 @@ def test_oarlock_python_runs_a_program_unedited(tmp_path, target):
     command = [sys.executable, "-m", "oarlock", "python", *target, "--help", "-x", "1"]
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
     assert (done.returncode, done.stdout) == (7, "__main__ oarlock.paddle.inference ['--help', '-x', '1']\n")
+
+
+@pytest.mark.parametrize("suffix", [".json", ".pdmodel"])
+def test_buffers_and_files_of_any_name(tmp_path, suffix):
+    model = affine_model(suffix, [[2, 3]], [10, 20])
+    program, params = model.graph_bytes(), weights_bytes(model.parameters)
+    config, padded = Config(), bytearray(params + b"junk")
+    assert not config.model_from_memory()
+    config.set_model_buffer(program, len(program), padded, len(params))
+    padded.clear()
+    assert Config(config).model_from_memory()
+    configs = [Config(config)]
+    (tmp_path / "w.bin").write_bytes(params)
+    for name in ("net.bin", "net.json", "net.pdmodel"):
+        (tmp_path / name).write_bytes(program)
+        configs.append(Config(tmp_path / name, tmp_path / "w.bin"))
+    for each in configs:
+        predictor = create_predictor(each)
+        assert predictor.run([paddle.ones([1, 1])])[0].tolist() == [[12, 23]]
+        assert predictor.run([paddle.ones([0, 1])])[0].shape == [0, 2]
+
+    config.set_model_buffer(program, len(program), params, len(params) - 1)
+    with pytest.raises(oarlock.ModelError, match="the params buffer ends at least 1 bytes too soon"):
+        create_predictor(config)
+    with pytest.raises(oarlock.ModelError, match=f"holds {len(params)} bytes"):
+        config.set_model_buffer(program, len(program), params, len(params) + 1)
+
+
+def test_a_config_reports_what_it_was_given(graph):
+    config = Config(graph.parent)
+    assert (config.model_dir(), config.prog_file(), config.ir_optim()) == (str(graph.parent), "", True)
+    config.set_prog_file(graph)
+    config.set_params_file(graph.with_suffix(".pdiparams"))
+    config.switch_ir_optim(False)
+    config.disable_mkldnn()
+    config.pass_builder().delete_pass("fc_fuse_pass")
+    assert (config.model_dir(), config.prog_file()) == ("", str(graph))
+    assert not config.ir_optim() and not config.onednn_enabled() and Config().mkldnn_enabled()
+    assert str(graph) in config.summary()
+    assert Predictor(config).get_input_names() == ["x"]
+
+
+def test_a_pool_holds_separate_predictors_and_a_shared_tensor_stays_live(graph):
+    pool, rows = PredictorPool(Config(graph.parent), 2), paddle.ones([1, 3])
+    first = pool.retrieve(0)
+    first.get_input_handle("x").share_external_data(rows)
+    rows[0, 0] = 5
+    first.run()
+    assert pool.retrieve(0).get_output_handle("fetch_name_0").copy_to_cpu().tolist() == [[5, 2, 3]]
+    with pytest.raises(oarlock.InputError, match="'x' is missing"):
+        pool.retrieve(1).run()
+    with pytest.raises(IndexError):
+        pool.retrieve(2)
+    for request in (lambda: first.get_input_handle("x").set_lod([[0, 1]]), lambda: first.register_output_hook(print)):
+        with pytest.raises(oarlock.UnsupportedError):
+            request()
+
+
+def test_the_names_are_real_paddles():
+    script = """
+import json, paddle.inference as inference
+classes = {name: dir(getattr(inference, name)) for name in inference.__all__ if name[0].isupper()}
+print(json.dumps([{"": inference.__all__, **classes}, inference.get_version()]))
+"""
+    names, version = json.loads(subprocess.check_output([sys.executable, "-c", script]))
+    assert inference.get_version().split("\n")[0] == version.split("\n")[0]
+    del names["XpuConfig"]
+    lacking = {
+        name
+        for owner, members in names.items()
+        for name in members
+        if name not in ("name", "value") and name[0] != "_" and not hasattr(getattr(inference, owner, inference), name)
+    }
+    assert lacking == {"XpuConfig", "convert_to_mixed_precision", "to_native_config", "share_external_data_by_ptr_name"}

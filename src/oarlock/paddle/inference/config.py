@@ -1,41 +1,60 @@
 """Which model a predictor runs, and on how many threads."""
 
-import enum
 import os
 from pathlib import Path
-from typing import Any
 
 from oarlock.engine.options import available_cores
-from oarlock.engine.source import ModelSource
-from oarlock.errors import ModelError, UnsupportedError
-from oarlock.formats.files import ModelFiles
+from oarlock.engine.source import ModelBuffers, ModelSource
+from oarlock.errors import ArgumentTypeError, ModelError
+from oarlock.formats.files import OLD_WEIGHTS_NAMES, WEIGHTS_SUFFIX, ModelFiles, is_archive, with_weights
+from oarlock.paddle.inference.enums import PrecisionType
+from oarlock.paddle.inference.switches import Switches
 
 _Path = str | os.PathLike[str]
+_Buffer = bytes | bytearray | memoryview | str
+
+_WEIGHTS_ENDINGS = (WEIGHTS_SUFFIX, ".pdparams", *OLD_WEIGHTS_NAMES)
 
 
-class PrecisionType(enum.Enum):
-    Float32 = 0
-    Int8 = 1
-    Half = 2
-    Bfloat16 = 3
+class Config(Switches):
+    """`Config(graph_file, weights_file)`, `Config(folder, prefix)`, `Config(folder)`, or a copy of another."""
 
+    Precision = PrecisionType
+    Float32, Int8, Half, Bfloat16 = PrecisionType
 
-class Config:
-    """`Config(graph_file, weights_file)`, `Config(folder, prefix)` or `Config(folder)`."""
-
-    def __init__(self, model: _Path = "", params: _Path | None = None) -> None:
-        self.set_model(model, params)
+    def __init__(self, model: "_Path | Config" = "", params: _Path | None = None) -> None:
         self._threads: int | None = None
-        self._onednn = True
+        self._buffers: ModelBuffers | None = None
+        if isinstance(model, Config):
+            vars(self).update(vars(model))
+        else:
+            self.set_model(model, params)
 
     def set_model(self, model: _Path, params: _Path | None = None) -> None:
-        self._model, self._params = os.fspath(model), None if params is None else os.fspath(params)
+        self._model, self._params, self._buffers = os.fspath(model), os.fspath(params or ""), None
+
+    def set_prog_file(self, model: _Path) -> None:
+        self.set_model(model, self._params)
+
+    def set_params_file(self, params: _Path) -> None:
+        self.set_model(self._model, params)
+
+    def set_model_buffer(self, program: _Buffer, program_size: int, params: _Buffer, params_size: int) -> None:
+        """The content of a graph file of either format, and of its weights. Both are copied."""
+        self.set_model("")
+        self._buffers = ModelBuffers(_first("program", program, program_size), _first("params", params, params_size))
+
+    def model_from_memory(self) -> bool:
+        return self._buffers is not None
+
+    def model_dir(self) -> str:
+        return self._model if not self._params and os.path.isdir(self._model) else ""
 
     def prog_file(self) -> str:
-        return self._model
+        return "" if self.model_dir() else self._model
 
     def params_file(self) -> str:
-        return self._params or ""
+        return self._params
 
     def set_cpu_math_library_num_threads(self, threads: int) -> None:
         """Clients ask for a fixed number on any machine, so it is capped by the cores that there are."""
@@ -44,43 +63,37 @@ class Config:
     def cpu_math_library_num_threads(self) -> int:
         return self._threads or available_cores()
 
-    def enable_mkldnn(self) -> None:
-        """It asks for the fastest CPU path, which is the only one."""
-        self._onednn = True
-
-    def disable_mkldnn(self) -> None:
-        self._onednn = False
-
-    def mkldnn_enabled(self) -> bool:
-        return self._onednn
-
-    enable_onednn, disable_onednn, onednn_enabled = enable_mkldnn, disable_mkldnn, mkldnn_enabled
-
-    def use_gpu(self) -> bool:
-        return False
-
-    def _steer_paddle(self, *arguments: Any, **options: Any) -> None:
-        """It only steers Paddle's internals, and has no effect."""
-
-    disable_gpu = disable_glog_info = enable_memory_optim = delete_pass = _steer_paddle
-    switch_ir_optim = switch_use_feed_fetch_ops = switch_specify_input_names = set_optimization_level = _steer_paddle
-    enable_new_ir = enable_new_executor = set_mkldnn_cache_capacity = set_onednn_cache_capacity = _steer_paddle
-
-    def _ask_for_device(self, *arguments: Any, **options: Any) -> None:
-        raise UnsupportedError("Oarlock runs models on the CPU only; turn the client's GPU or accelerator option off")
-
-    enable_use_gpu = enable_tensorrt_engine = enable_xpu = enable_custom_device = _ask_for_device
-
-    def _ask_for_precision(self, *arguments: Any, **options: Any) -> None:
-        raise UnsupportedError("Oarlock runs models in float32 only; turn the client's precision option off")
-
-    enable_mkldnn_bfloat16 = enable_mkldnn_int8 = enable_onednn_bfloat16 = enable_onednn_int8 = _ask_for_precision
+    def summary(self) -> str:
+        rows = {
+            "model_dir": self.model_dir(),
+            "model_file": self.prog_file(),
+            "params_file": self.params_file(),
+            "model_from_memory": self.model_from_memory(),
+            "cpu_math_thread": self.cpu_math_library_num_threads(),
+            "use_gpu": self.use_gpu(),
+        }
+        return "".join(f"{name:18} {value}\n" for name, value in rows.items() if value != "")
 
     def _open(self) -> ModelSource:
+        if self._buffers:
+            return ModelSource(self._buffers)
         if not self._model:
             raise ModelError("the Config names no model; give it one, or call set_model")
+        model, params = Path(self._model), Path(self._params)
         if not self._params:
-            return ModelSource(self._model)
-        if os.path.isdir(self._model):
-            return ModelSource(Path(self._model, self._params))
-        return ModelSource(ModelFiles(Path(self._model), Path(self._params)))
+            # Unlike `oarlock.load`, a Config takes a graph file of any name.
+            is_graph = os.path.isfile(model) and not (model.name.endswith(_WEIGHTS_ENDINGS) or is_archive(model))
+            return ModelSource(with_weights(model) if is_graph else self._model)
+        if os.path.isdir(model):
+            return ModelSource(model / params)
+        return ModelSource(ModelFiles(model, params, scattered=os.path.isdir(params)))
+
+
+def _first(name: str, buffer: _Buffer, size: int) -> bytes:
+    try:
+        content = buffer.encode() if isinstance(buffer, str) else memoryview(buffer).tobytes()
+    except TypeError:
+        raise ArgumentTypeError(f"the {name} buffer must be bytes, not {type(buffer).__name__}") from None
+    if not 0 <= size <= len(content):
+        raise ModelError(f"the {name} buffer holds {len(content)} bytes, but its size is given as {size}")
+    return content[:size]

@@ -7,9 +7,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from oarlock.engine.engine import TensorSpec
-from oarlock.errors import StateError
+from oarlock.errors import ArgumentTypeError, StateError, UnsupportedError
 from oarlock.ir import Array
 from oarlock.paddle.core.dtypes import DataType, as_data_type
+from oarlock.paddle.core.tensor import Tensor as EagerTensor
 
 
 class _Held(threading.local):
@@ -17,6 +18,10 @@ class _Held(threading.local):
 
     array: Array | None = None
     shape: list[int] | None = None
+    shared: EagerTensor | None = None
+
+    def value(self) -> Array | None:
+        return self.array if self.shared is None else self.shared._array
 
 
 class Tensor:
@@ -43,10 +48,25 @@ class Tensor:
     def copy_from_cpu(self, data: ArrayLike) -> None:
         self._hold(np.array(data, order="C"))
 
+    def share_external_data(self, data: EagerTensor) -> None:
+        """Without a copy: each run reads what the tensor holds then."""
+        if not isinstance(data, EagerTensor):
+            raise ArgumentTypeError(f"share_external_data takes a paddle.Tensor, not {type(data).__name__}")
+        self._hold(data._array)
+        self._held.shared = data
+
+    def lod(self) -> list[list[int]]:
+        return []
+
+    def set_lod(self, lod: Sequence[Sequence[int]]) -> None:
+        if lod:
+            raise UnsupportedError(f"{self._spec.name!r} cannot take a LoD; pad the sequences to one length")
+
     def copy_to_cpu(self) -> Array:
-        if self._held.array is None:
+        if (array := self._held.value()) is None:
             raise StateError(f"{self._spec.name!r} has no value on this thread yet; set the inputs and call run()")
-        return self._held.array.copy()
+        return array.copy()
 
     def _hold(self, array: Array | None) -> None:
         self._held.array, self._held.shape = array, None if array is None else list(array.shape)
+        self._held.shared = None

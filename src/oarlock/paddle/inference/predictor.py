@@ -8,15 +8,16 @@ import numpy as np
 from oarlock.engine.engine import Engine
 from oarlock.engine.loading import load_source
 from oarlock.engine.options import check_options
-from oarlock.errors import InputError
+from oarlock.errors import ArgumentTypeError, InputError, OutOfRangeError
 from oarlock.paddle.core.tensor import Tensor as EagerTensor
 from oarlock.paddle.inference.config import Config
 from oarlock.paddle.inference.handles import Tensor
+from oarlock.paddle.inference.switches import refusal
 
 
 class Predictor:
-    def __init__(self, engine: Engine) -> None:
-        self._engine = engine
+    def __init__(self, model: Config | Engine) -> None:
+        self._engine = engine = model if isinstance(model, Engine) else _load(model)
         self._inputs = {spec.name: Tensor(spec) for spec in engine.inputs}
         self._outputs = {spec.name: Tensor(spec) for spec in engine.outputs}
 
@@ -42,7 +43,7 @@ class Predictor:
         # A run that fails must not leave the last one's answers to be read.
         for handle in self._outputs.values():
             handle._hold(None)
-        feeds = {name: array for name, handle in self._inputs.items() if (array := handle._held.array) is not None}
+        feeds = {name: array for name, handle in self._inputs.items() if (array := handle._held.value()) is not None}
         for name, result in self._engine.run(feeds).items():
             self._outputs[name]._hold(result)
         return None
@@ -58,9 +59,34 @@ class Predictor:
     def clear_intermediate_tensor(self) -> None:
         """There are none outside the arena."""
 
+    register_input_hook = register_output_hook = refusal("Oarlock fuses operators, so it calls no hook between them")
+
+
+class PredictorPool:
+    """Predictors that share one model's code and weights."""
+
+    def __init__(self, config: Config, size: int = 1) -> None:
+        if size < 1:
+            raise InputError(f"a pool holds at least 1 predictor, not {size}")
+        engine = _load(config)
+        self._predictors = [Predictor(engine) for _ in range(size)]
+
+    def retrieve(self, index: int) -> Predictor:
+        if not 0 <= index < len(self._predictors):
+            raise OutOfRangeError(f"a pool of {len(self._predictors)} predictors has none with the index {index}")
+        return self._predictors[index]
+
+    retrive = retrieve  # Paddle 2's spelling.
+
 
 def create_predictor(config: Config) -> Predictor:
-    return Predictor(load_source(config._open(), check_options(), config.cpu_math_library_num_threads()))
+    return Predictor(config)
+
+
+def _load(config: Config) -> Engine:
+    if not isinstance(config, Config):
+        raise ArgumentTypeError(f"a predictor is made from a Config, not from {type(config).__name__}")
+    return load_source(config._open(), check_options(), config.cpu_math_library_num_threads())
 
 
 def _handle(handles: Mapping[str, Tensor], name: str, kind: str) -> Tensor:
