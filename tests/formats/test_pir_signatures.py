@@ -1,14 +1,18 @@
 from oarlock.formats.pir_signatures import SIGNATURES, Signature
-from oarlock.operators import OPERATORS
+from oarlock.operators import OPERATORS, legacy
 from tests.formats.paddle_headers import signatures
 
 WRITTEN_BY_HAND = {"if", "while"}
+# PIR has the first in place only, and the others not at all.
+NEVER_WRITTEN = {"sync_batch_norm"} | {
+    name for name, found in OPERATORS.items() if found.function.__module__ == legacy.__name__
+}
 
 
 def test_the_table_has_every_operator_as_paddle_declares_it():
     """A failure shows the entries to put in the table."""
     declared = signatures()
-    names = sorted(OPERATORS.keys() - WRITTEN_BY_HAND)
+    names = sorted(OPERATORS.keys() - WRITTEN_BY_HAND - NEVER_WRITTEN)
     assert [name for name in names if name not in declared] == []
     wrong = [name for name in names if SIGNATURES.get(name) != Signature.parse(declared[name])]
     assert [f"{name} = {declared[name]}" for name in wrong] == []

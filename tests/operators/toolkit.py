@@ -62,6 +62,15 @@ class LegacyToolkit(Toolkit):
         self._given_attributes[result.name] = set(attrs)
         return result
 
+    def legacy_results(self, operator, inputs, results, **attrs):
+        """Like `legacy`, but returns every result. `results` maps each slot to its number of tensors."""
+        block = self.static.default_main_program().global_block()
+        outputs = {slot: [block.create_var(dtype="float32") for _ in range(n)] for slot, n in results.items()}
+        block.append_op(type=operator, inputs=inputs, outputs=outputs, attrs=attrs)
+        variables = [variable for slot in outputs.values() for variable in slot]
+        self._given_attributes[variables[0].name] = set(attrs)
+        return variables
+
     def drop_default_attributes(self, graph):
         program = self.base.proto.framework_pb2.ProgramDesc.FromString(graph.read_bytes())
         for op in program.blocks[0].ops:

@@ -37,7 +37,8 @@ _HINTS = frozenset(
     exhaustive_search workspace_size_MB force_cpu place_type x_data_format y_data_format in_dtype
     Scale_in Scale_in_eltwise Scale_weights Scale_out Scale_x Scale_y scale_x scale_y scale_out
     force_fp32_output out_threshold skip_quant is_distributed remote_prefetch epmap height_sections
-    table_names trainer_id fuse_alpha fuse_beta fuse_brelu_threshold
+    table_names trainer_id fuse_alpha fuse_beta fuse_brelu_threshold fuse_activation_scale inplace
+    @ALL_KERNELS_MUST_COMPUTE_RUNTIME_SHAPE@ @ENABLE_CACHE_RUNTIME_CONTEXT@
     """.split()  # noqa: SIM905
 )
 # Paddle's own passes set these to fuse more work into an operator. In a saved model they are off.
@@ -54,8 +55,8 @@ def translate(translation: Translation, slots: Mapping[str, list[Any]], attrs: A
         if name in given:
             renamed[new] = given.pop(name)[0] if name in slots and name == old else given.pop(name)
     arguments = {**translation.defaults, **given, **renamed}
-    if "dtype" in arguments:
-        arguments["dtype"] = None if arguments["dtype"] == -1 else dtype_from_code(arguments["dtype"])
+    for name in arguments.keys() & {"dtype", "out_dtype"}:
+        arguments[name] = None if arguments[name] == -1 else dtype_from_code(arguments[name])
     other = translation.adjust(arguments) if translation.adjust else None
     return other or translation.operator, arguments
 
@@ -65,4 +66,4 @@ def _has_no_effect(translation: Translation, name: str, value: Any) -> bool:
         return bool(value == translation.fixed[name])
     if name in _HINTS or name in translation.ignored or name == "is_test":
         return True
-    return name.startswith(_FUSION_PREFIXES) and not value
+    return name.startswith(_FUSION_PREFIXES) and (value == 1 if name == "fused_output_scale" else not value)

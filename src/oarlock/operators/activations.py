@@ -90,6 +90,16 @@ def softplus(x: Value, *, beta: float = 1.0, threshold: float = 20.0) -> Value:
 
 
 @operator()
+def soft_relu(x: Value, *, threshold: float = 40.0) -> Value:
+    return p.log1p(p.exp(p.clamp(x, -threshold, threshold)))
+
+
+@operator()
+def stanh(x: Value, *, scale_a: float = 0.67, scale_b: float = 1.7159) -> Value:
+    return p.multiply(p.tanh(p.multiply(x, scale_a)), scale_b)
+
+
+@operator()
 def logsigmoid(x: Value) -> Value:
     negative = p.less(x, 0)
     return p.subtract(p.where(negative, x, 0), p.log1p(p.exp(p.where(negative, x, p.negate(x)))))

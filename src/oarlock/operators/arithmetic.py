@@ -98,7 +98,9 @@ def add_n(inputs: Sequence[Value]) -> Value:
 
 
 @operator()
-def scale(x: Value, scale: Scalar = 1.0, *, bias: float = 0.0, bias_after_scale: bool = True) -> Value:
+def scale(x: Value, scale: Scalar = 1.0, *, bias: Scalar = 0.0, bias_after_scale: bool = True) -> Value:
+    if isinstance(bias, Value):
+        bias = as_scalar(bias, x.dtype)
     if bias and not bias_after_scale:
         x = p.add(x, bias)
     x = p.multiply(x, as_scalar(scale, x.dtype))
@@ -106,7 +108,9 @@ def scale(x: Value, scale: Scalar = 1.0, *, bias: float = 0.0, bias_after_scale:
 
 
 @operator("pow")
-def power(x: Value, *, y: float = 1.0) -> Value:
+def power(x: Value, *, y: Scalar = 1.0) -> Value:
+    if isinstance(y, Value):
+        return p.power(x, as_scalar(y, x.dtype))
     if y in (1, 2, 3):
         return reduce(p.multiply, [x] * int(y))
     if is_float(x.dtype):

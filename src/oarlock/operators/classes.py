@@ -27,6 +27,16 @@ def one_hot(x: Value, num_classes: Int) -> Value:
 
 
 @operator()
+def label_smooth(label: Value, prior_dist: Value | None = None, *, epsilon: float = 0.0) -> Value:
+    prior = (
+        p.reshaped(prior_dist, label.shape[-1:])
+        if prior_dist
+        else p.divide(p.constant(1, label.dtype), label.shape[-1])
+    )
+    return p.add(p.multiply(label, 1 - epsilon), p.multiply(prior, epsilon))
+
+
+@operator()
 def cross_entropy_with_softmax(
     input: Value,
     label: Value,

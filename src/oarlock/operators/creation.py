@@ -2,16 +2,20 @@
 
 import math
 from collections.abc import Sequence
+from fractions import Fraction
 
 import numpy as np
 
 from oarlock import primitives as p
-from oarlock.errors import OperandError, UnsupportedError
+from oarlock.errors import OperandError
 from oarlock.ir import Condition, DType, Expr, Shape, Size, Value, require
 from oarlock.ir.sizes import ceil_divide, maximum, product
 from oarlock.ir.types import FLOAT64, INT32, INT64, is_float
-from oarlock.operators.arguments import Int, Ints, Scalar, as_floats, as_scalar, as_sizes
+from oarlock.operators.arguments import Int, Ints, Scalar, as_floats, as_int, as_scalar, as_sizes
 from oarlock.operators.operator import operator
+
+# A float32 step of 0.1 means a tenth.
+_LARGEST_DENOMINATOR = 10_000
 
 
 def as_shape(argument: Ints) -> Shape:
@@ -37,6 +41,25 @@ def full_like(x: Value, value: Scalar, *, dtype: DType | None = None) -> Value:
 
 
 @operator()
+def full_batch_size_like(
+    input: Value, *, shape: Sequence[int], dtype: DType, value: float, input_dim_idx: int = 0, output_dim_idx: int = 0
+) -> Value:
+    sizes: list[Size] = list(shape)
+    sizes[output_dim_idx] = input.shape[input_dim_idx]
+    return full(shape=sizes, value=value, dtype=dtype)
+
+
+@operator()
+def empty(shape: Ints, *, dtype: DType) -> Value:
+    return full(shape=shape, value=0, dtype=dtype)
+
+
+@operator()
+def empty_like(x: Value, *, dtype: DType | None = None) -> Value:
+    return full_like(x, 0, dtype=dtype)
+
+
+@operator()
 def full_int_array(*, value: Sequence[int], dtype: DType) -> Value:
     return p.constant(value, dtype)
 
@@ -52,18 +75,29 @@ def assign_value(output: Value | None = None, *, shape: Sequence[int], dtype: DT
 @operator()
 def arange(start: Scalar, end: Scalar, step: Scalar, *, dtype: DType) -> Value:
     first, last, stride = (_bound(argument, dtype) for argument in (start, end, step))
-    if isinstance(stride, Expr) or isinstance(first, Expr) or isinstance(last, Expr):
-        if isinstance(first, float) or isinstance(last, float) or not isinstance(stride, int) or stride == 0:
-            raise UnsupportedError("arange: bounds that depend on sizes need whole numbers and a constant step")
-        count = maximum(ceil_divide(last - first if stride > 0 else first - last, abs(stride)), 0)
-    elif stride == 0 or not math.isfinite(last - first):
+    if isinstance(stride, Expr):
+        stride = as_int(stride, "the step of arange")
+    if stride == 0 or any(isinstance(bound, float) and not math.isfinite(bound) for bound in (first, last, stride)):
         raise OperandError(f"arange: the range from {first} to {last} in steps of {stride} has no end")
+    if isinstance(first, Expr) or isinstance(last, Expr):
+        count = _symbolic_count(first, last, stride)
     elif isinstance(first, int) and isinstance(last, int) and isinstance(stride, int):
         count = len(range(first, last, stride))
     else:
         count = max(math.ceil((last - first) / stride), 0)
     wide = FLOAT64 if isinstance(first, float) or isinstance(stride, float) else INT64
     return p.converted(p.add(p.multiply(p.converted(p.iota(length=count), wide), stride), first), dtype)
+
+
+def _symbolic_count(first: Size | float, last: Size | float, stride: float) -> Size:
+    """Sizes are whole, so it counts in the largest unit that makes the other numbers whole too."""
+
+    def meant(number: float) -> Fraction:
+        return Fraction(number).limit_denominator(_LARGEST_DENOMINATOR) or Fraction(number)
+
+    units = math.lcm(*(meant(bound).denominator for bound in (first, last, stride) if isinstance(bound, float)))
+    start, end = (bound * units if isinstance(bound, Expr) else int(meant(bound) * units) for bound in (first, last))
+    return maximum(ceil_divide(end - start if stride > 0 else start - end, int(abs(meant(stride)) * units)), 0)
 
 
 def _bound(argument: Scalar, dtype: DType) -> Size | float:
@@ -83,6 +117,17 @@ def linspace(start: Scalar, stop: Scalar, number: Int, *, dtype: DType) -> Value
     places, gaps = p.converted(p.iota(length=count), FLOAT64), maximum(count - 1, 1)
     points = p.add(p.multiply(places, p.divide(p.subtract(last, first), gaps)), first)
     return p.converted(p.where(p.equal(places, gaps), last, points), dtype)
+
+
+@operator()
+def sequence_mask(x: Value, max_len: Int = -1, *, out_dtype: DType = INT64) -> Value:
+    """A negative `max_len` stands for the largest of the lengths."""
+    (width,) = as_sizes(max_len, "maxlen")
+    lengths = p.converted(x, INT64)
+    if isinstance(width, int) and width < 0:
+        padded = p.pad(p.reshaped(lengths, (x.type.count,)), before=(1,), after=(0,), value=0)
+        (width,) = as_sizes(p.reduce(padded, kind="max", axes=(0,)), "the largest length")
+    return p.converted(p.less(p.iota(length=width), p.reshaped(lengths, (*x.shape, 1))), out_dtype)
 
 
 def diagonal_numbers(rows: Size, columns: Size) -> Value:
@@ -132,3 +177,8 @@ def shape64(x: Value) -> Value:
 @operator()
 def numel(x: Value) -> Value:
     return p.size_tensor(x.type.count)
+
+
+@operator()
+def is_empty(x: Value) -> Value:
+    return p.equal(numel(x), 0)

@@ -27,6 +27,12 @@ def diagonal(x: Value, *, offset: int = 0, axis1: int = 0, axis2: int = 1) -> Va
     return p.gather(p.reshaped(x, (*batch, rows * columns)), places, axis=len(batch), wrap=False)
 
 
+@operator()
+def trace(x: Value, *, offset: int = 0, axis1: int = 0, axis2: int = 1) -> Value:
+    line = diagonal(x, offset=offset, axis1=axis1, axis2=axis2)
+    return p.reshaped(p.reduce(line, kind="sum", axes=(line.rank - 1,)), line.shape[:-1])
+
+
 def _on_diagonal(x: Value, offset: int, padding: float) -> Value:
     nothing = (0,) * (x.rank - 1)
     row = p.pad(x, before=(*nothing, max(offset, 0)), after=(*nothing, max(-offset, 0)), value=0)

@@ -79,6 +79,17 @@ def ranges_of(
 
 
 @operator()
+def crop(x: Value, shape: Ints = (), offsets: Ints = ()) -> Value:
+    """A size of -1 reaches the end of its axis."""
+    sizes, starts = as_sizes(shape, "shape") or [-1] * x.rank, as_sizes(offsets, "offsets") or [0] * x.rank
+    if not len(sizes) == len(starts) == x.rank:
+        raise OperandError(f"{x.type} needs a size and an offset for each axis, not {sizes} and {starts}")
+    for axis, (start, size) in enumerate(zip(starts, sizes, strict=True)):
+        x = p.narrow(x, axis, start, x.shape[axis] - start if size == -1 else size)
+    return x
+
+
+@operator()
 def split(x: Value, sections: Ints, axis: Int = 0) -> list[Value]:
     axis, sizes = as_axis(axis, x.rank), as_sizes(sections, "sections")
     if sizes.count(-1) == 1:
@@ -174,6 +185,14 @@ def index_sample(x: Value, index: Value) -> Value:
         raise OperandError(f"index_sample takes two matrices, not {x.type} and {index.type}")
     require_equal(x.shape[0], index.shape[0], "each row needs a row of indices")
     return take_along_axis(x, index, axis=1)
+
+
+@operator()
+def multiplex(inputs: Sequence[Value], index: Value) -> Value:
+    """Row `i` comes from the input that `index[i]` names."""
+    choices, rows = as_index_vector(index), inputs[0].shape[0]
+    positions = p.flat_positions((len(inputs), rows), [choices, p.iota(length=choices.shape[0])])
+    return p.gather(p.concat(*inputs, axis=0), positions, axis=0, wrap=False)
 
 
 @operator()

@@ -2,9 +2,13 @@
 
 from oarlock import primitives as p
 from oarlock.errors import OperandError
-from oarlock.ir import Value
+from oarlock.ir import Value, require_equal
 from oarlock.ir.sizes import product
+from oarlock.operators.arguments import as_axis, require_one_of
 from oarlock.operators.operator import operator
+
+# What Paddle writes for an axis that was not given.
+_FIRST_OF_SIZE_3 = 9
 
 
 @operator("matmul", "bmm")
@@ -32,3 +36,64 @@ def matmul_with_flatten(x: Value, y: Value, *, x_num_col_dims: int = 1, y_num_co
 
     result = p.matmul(as_matrix(x, x_num_col_dims), as_matrix(y, y_num_col_dims))
     return p.reshaped(result, x.shape[:x_num_col_dims] + y.shape[y_num_col_dims:])
+
+
+@operator()
+def mv(x: Value, vec: Value) -> Value:
+    return matmul(x, vec)
+
+
+@operator()
+def dot(x: Value, y: Value) -> Value:
+    require_equal(x.shape[-1], y.shape[-1], "dot: the vectors must have the same length")
+    products = p.multiply(x, y)
+    return p.reshaped(p.reduce(products, kind="sum", axes=(products.rank - 1,)), products.shape[:-1])
+
+
+@operator("addmm", "baddbmm")
+def addmm(input: Value, x: Value, y: Value, *, beta: float = 1.0, alpha: float = 1.0) -> Value:
+    return p.add(p.multiply(matmul(x, y), alpha), p.multiply(input, beta))
+
+
+@operator()
+def fc(
+    input: Value,
+    w: Value,
+    bias: Value | None = None,
+    *,
+    in_num_col_dims: int = 1,
+    activation_type: str = "",
+    padding_weights: bool = False,
+) -> Value:
+    """Padded weights have four more rows and columns than are used."""
+    require_one_of(activation_type, ("", "relu"), "activation_type")
+    if padding_weights:
+        w = p.narrow(p.narrow(w, 0, 0, w.shape[0] - 4), 1, 0, w.shape[1] - 4)
+    result = matmul_with_flatten(input, w, x_num_col_dims=in_num_col_dims)
+    if bias:
+        result = p.add(result, p.reshaped(bias, w.shape[1:]))
+    return p.maximum(result, 0) if activation_type else result
+
+
+@operator()
+def kron(x: Value, y: Value) -> Value:
+    rank = max(x.rank, y.rank)
+    outer, inner = (((1,) * rank + value.shape)[value.rank :] for value in (x, y))
+    blocks = p.multiply(
+        p.reshaped(x, [size for old in outer for size in (old, 1)]),
+        p.reshaped(y, [size for old in inner for size in (1, old)]),
+    )
+    return p.reshaped(blocks, [a * b for a, b in zip(outer, inner, strict=True)])
+
+
+@operator()
+def cross(x: Value, y: Value, *, axis: int = _FIRST_OF_SIZE_3) -> Value:
+    if axis == _FIRST_OF_SIZE_3 and 3 not in x.shape:
+        raise OperandError(f"cross: no axis of {x.type} is known to have size 3")
+    axis = x.shape.index(3) if axis == _FIRST_OF_SIZE_3 else as_axis(axis, x.rank)
+
+    def turned(value: Value, steps: int) -> Value:
+        require_equal(value.shape[axis], 3, "cross: the vectors must have 3 elements")
+        return p.concat(p.narrow(value, axis, steps, 3 - steps), p.narrow(value, axis, 0, steps), axis=axis)
+
+    return p.subtract(p.multiply(turned(x, 1), turned(y, 2)), p.multiply(turned(x, 2), turned(y, 1)))

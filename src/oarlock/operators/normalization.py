@@ -1,4 +1,4 @@
-"""Normalisation by batch, layer, group and instance."""
+"""Normalisation by batch, layer, group, instance and length."""
 
 from oarlock import primitives as p
 from oarlock.errors import OperandError
@@ -9,7 +9,7 @@ from oarlock.operators.images import channel_axis
 from oarlock.operators.operator import operator
 
 
-@operator()
+@operator("batch_norm", "sync_batch_norm")
 def batch_norm(
     x: Value,
     mean: Value,
@@ -94,3 +94,11 @@ def _by_groups(x: Value, groups: Size, scale: Value | None, bias: Value | None, 
         if vector:
             result = combine(result, p.along_axis(p.converted(vector, x.dtype), 1, x.rank))
     return result
+
+
+@operator()
+def norm(x: Value, *, axis: int, epsilon: float = 1e-10, is_test: bool = False) -> list[Value]:
+    """`x` at unit length, and its lengths. `is_test` only spares Paddle the second."""
+    squares = p.reduce(p.multiply(x, x), kind="sum", axes=(as_axis(axis, x.rank),))
+    lengths = p.sqrt(p.add(squares, epsilon))
+    return [p.divide(x, lengths), lengths]

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from oarlock import primitives as p
 from oarlock.ir import Value
 from oarlock.ir.types import BOOL, FLOAT64, is_float
+from oarlock.operators.arguments import Scalar, as_scalar
 from oarlock.operators.arithmetic import as_float, enter_unary
 from oarlock.operators.operator import operator
 
@@ -99,3 +100,39 @@ def rounded(x: Value, *, decimals: int = 0) -> Value:
 def atan2(x: Value, y: Value) -> Value:
     dtype = x.dtype if is_float(x.dtype) else FLOAT64
     return p.atan2(p.converted(x, dtype), p.converted(y, dtype))
+
+
+@operator()
+def logit(x: Value, *, eps: float = 1e-6) -> Value:
+    """With an `eps` of 0, what lies outside 0 to 1 gives NaN."""
+    x = p.clamp(x, eps, 1 - eps) if eps else x
+    return p.log(p.divide(x, p.subtract(1, x)))
+
+
+@operator()
+def lerp(x: Value, y: Value, weight: Value) -> Value:
+    return p.add(x, p.multiply(weight, p.subtract(y, x)))
+
+
+@operator()
+def fmax(x: Value, y: Value) -> Value:
+    return p.where(p.bitwise_or(p.less(x, y), is_nan(x)), y, x)
+
+
+@operator()
+def fmin(x: Value, y: Value) -> Value:
+    return p.where(p.bitwise_or(p.less(y, x), is_nan(x)), y, x)
+
+
+@operator()
+def heaviside(x: Value, y: Value) -> Value:
+    return p.where(p.equal(x, 0), y, p.converted(p.less(0, x), x.dtype))
+
+
+@operator()
+def isclose(x: Value, y: Value, rtol: Scalar = 1e-5, atol: Scalar = 1e-8, *, equal_nan: bool = False) -> Value:
+    x, y = p.converted(x, FLOAT64), p.converted(y, FLOAT64)
+    allowed = p.add(as_scalar(atol, FLOAT64), p.multiply(as_scalar(rtol, FLOAT64), p.absolute(y)))
+    near = p.bitwise_and(p.less_equal(p.absolute(p.subtract(x, y)), allowed), _is_finite(y))
+    close = p.bitwise_or(p.equal(x, y), near)
+    return p.bitwise_or(close, p.bitwise_and(is_nan(x), is_nan(y))) if equal_nan else close

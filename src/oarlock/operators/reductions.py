@@ -7,10 +7,10 @@ from oarlock import primitives as p
 from oarlock.ir import DType, Value
 from oarlock.ir.sizes import minimum, product
 from oarlock.ir.types import BOOL, FLOAT32, INT32, INT64, is_float, replace_size
-from oarlock.operators.arguments import Int, Ints, as_axes, as_axis
-from oarlock.operators.arithmetic import as_float, divide
+from oarlock.operators.arguments import Int, Ints, Scalar, as_axes, as_axis
+from oarlock.operators.arithmetic import BINARY, as_float, divide
 from oarlock.operators.operator import operator
-from oarlock.operators.real_functions import is_nan
+from oarlock.operators.real_functions import is_nan, isclose
 
 Axes = tuple[int, ...]
 
@@ -57,6 +57,11 @@ def mean(x: Value, axis: Ints = (), *, keepdim: bool = False) -> Value:
     return _reduce(x, axis, keepdim, _float_mean if is_float(x.dtype) else _integer_mean)
 
 
+@operator()
+def mean_all(x: Value) -> Value:
+    return mean(x)
+
+
 @operator("max")
 def largest(x: Value, axis: Ints = (), *, keepdim: bool = False) -> Value:
     return _reduce(x, axis, keepdim, _by("max"))
@@ -65,6 +70,16 @@ def largest(x: Value, axis: Ints = (), *, keepdim: bool = False) -> Value:
 @operator("min")
 def smallest(x: Value, axis: Ints = (), *, keepdim: bool = False) -> Value:
     return _reduce(x, axis, keepdim, _by("min"))
+
+
+@operator()
+def amax(x: Value, *, axis: Ints = (), keepdim: bool = False) -> Value:
+    return largest(x, axis, keepdim=keepdim)
+
+
+@operator()
+def amin(x: Value, *, axis: Ints = (), keepdim: bool = False) -> Value:
+    return smallest(x, axis, keepdim=keepdim)
 
 
 @operator()
@@ -90,6 +105,11 @@ def equal_all(x: Value, y: Value) -> Value:
     for axis, (a, b) in enumerate(zip(x.shape, y.shape, strict=True)):
         x, y = (p.narrow(value, axis, 0, minimum(a, b)) for value in (x, y))
     return p.bitwise_and(same_shape, every(p.equal(x, y)))
+
+
+@operator()
+def allclose(x: Value, y: Value, rtol: Scalar = 1e-5, atol: Scalar = 1e-8, *, equal_nan: bool = False) -> Value:
+    return every(isclose(x, y, rtol, atol, equal_nan=equal_nan))
 
 
 def _log_sum_exp(x: Value, axes: Axes) -> Value:
@@ -128,6 +148,16 @@ def p_norm(
         base = p.where(zero, 1, powers)
         norm = p.where(zero, 0, p.sqrt(base) if porder == 2 else p.power(base, 1 / porder))
     return p.converted(norm, x.dtype)
+
+
+@operator()
+def frobenius_norm(x: Value, axis: Ints = (), *, keep_dim: bool = False, reduce_all: bool = False) -> Value:
+    return p.sqrt(total(p.multiply(x, x), () if reduce_all else axis, keepdim=keep_dim))
+
+
+@operator()
+def dist(x: Value, y: Value, *, p: float = 2.0) -> Value:
+    return p_norm(BINARY["subtract"](x, y), porder=p, asvector=True)
 
 
 def _accumulate(x: Value, axis: Int, kind: str, exclusive: bool, reverse: bool) -> Value:

@@ -1,4 +1,4 @@
-"""Nearest, bilinear and bicubic resizing of images."""
+"""Nearest, linear and cubic resizing of signals, images and volumes."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -18,6 +18,7 @@ from oarlock.operators.operator import operator
 _SCALE_DENOMINATOR = 10_000
 # The slope of the cubic kernel at a distance of one pixel.
 _CUBIC_SLOPE = -0.75
+_METHODS_BY_RANK = {3: ("linear",), 4: ("nearest", "bilinear", "bicubic"), 5: ("nearest", "trilinear")}
 
 
 @dataclass
@@ -26,8 +27,9 @@ class _Axis:
     old: Size
     new: Size
     scale: float | None
-    # How much the height and the width change, together.
+    # How much all the axes change, together.
     change: Size
+    is_of_image: bool
 
     def step(self, align_corners: bool) -> Value:
         """How far the source position moves for each output, in float32 as Paddle computes it."""
@@ -38,8 +40,8 @@ class _Axis:
             step = p.where(p.equal(p.size_tensor(self.change), 0), 1, p.constant(1 / self.scale, FLOAT32))
         else:
             step = p.divide(p.as_value(self.old, FLOAT32), self.new)
-        # A lone output is the first pixel, not the middle of the axis.
-        return p.where(p.equal(p.size_tensor(self.new), 1), 0, step)
+        # In an image, a lone output is the first pixel, not the middle of the axis.
+        return p.where(p.equal(p.size_tensor(self.new), 1), 0, step) if self.is_of_image else step
 
     def outputs(self) -> Value:
         return p.converted(p.iota(length=self.new), FLOAT32)
@@ -48,7 +50,7 @@ class _Axis:
         return p.gather(x, p.minimum(indices, self.old - 1), axis=self.position, wrap=False)
 
 
-@operator("nearest_interp", "bilinear_interp", "bicubic_interp")
+@operator("nearest_interp", "linear_interp", "bilinear_interp", "trilinear_interp", "bicubic_interp")
 def interpolate(
     x: Value,
     out_size: Ints | None = None,
@@ -64,11 +66,12 @@ def interpolate(
     align_corners: bool = True,
     align_mode: int = 1,
 ) -> Value:
-    """`out_d` belongs to the three-dimensional forms, which share these attributes."""
-    require_one_of(interp_method, ("nearest", "bilinear", "bicubic"), "interp_method")
-    x = to_channels_last(x, data_format)
+    if x.rank not in _METHODS_BY_RANK:
+        raise OperandError(f"the input must have rank 3, 4 or 5, but is {x.type}")
+    require_one_of(interp_method, _METHODS_BY_RANK[x.rank], "interp_method")
+    x = to_channels_last(x, data_format, x.rank)
     scales = [] if size_tensor else as_floats(scale_tensor or scale, "scale")
-    axes = _plan_axes(x, size_tensor or out_size, [s for s in scales if s > 0], (out_h, out_w))
+    axes = _plan_axes(x, size_tensor or out_size, [s for s in scales if s > 0], (out_d, out_h, out_w)[2 - x.rank :])
     if interp_method == "nearest":
         return from_channels_last(_nearest(x, axes, align_corners), data_format)
     for axis in reversed(axes):
@@ -79,19 +82,28 @@ def interpolate(
     return from_channels_last(x, data_format)
 
 
+def scaled_sizes(sizes: Sequence[Size], scales: Sequence[float]) -> list[Size]:
+    fractions = [Fraction(scale).limit_denominator(_SCALE_DENOMINATOR) for scale in scales]
+    return [old * f.numerator // f.denominator for old, f in zip(sizes, fractions, strict=True)]
+
+
 def _plan_axes(x: Value, asked: Ints | None, scales: list[float], fixed: Sequence[Size]) -> list[_Axis]:
-    factors = (scales[0], scales[-1]) if scales else (None, None)
+    sizes = x.shape[1:-1]
+    if len(scales) not in (0, 1, len(sizes)):
+        raise OperandError(f"the scale must be one number, or one for each of the {len(sizes)} axes, not {scales}")
+    scales = scales * len(sizes) if len(scales) == 1 else scales
     if asked:
         fixed = as_sizes(asked, "size")
     elif scales:
-        fractions = [Fraction(scales[i]).limit_denominator(_SCALE_DENOMINATOR) for i in (0, -1)]
-        fixed = [old * f.numerator // f.denominator for old, f in zip(x.shape[1:3], fractions, strict=True)]
-    if len(fixed) != 2:
-        raise OperandError(f"the size must be a height and a width, not {list(fixed)}")
+        fixed = scaled_sizes(sizes, scales)
+    if len(fixed) != len(sizes):
+        raise OperandError(f"the size must have a number for each of the {len(sizes)} axes, not {list(fixed)}")
     for size in fixed:
         require(Condition(size, ">=", 1), "the resized image must not be empty")
-    change = sum(maximum(new - old, old - new) for old, new in zip(x.shape[1:3], fixed, strict=True))
-    return [_Axis(i + 1, x.shape[i + 1], fixed[i], factors[i], change) for i in range(2)]
+    change = sum(maximum(new - old, old - new) for old, new in zip(sizes, fixed, strict=True))
+    return [
+        _Axis(i + 1, sizes[i], fixed[i], scales[i] if scales else None, change, x.rank == 4) for i in range(len(sizes))
+    ]
 
 
 def _nearest(x: Value, axes: Sequence[_Axis], align_corners: bool) -> Value:
@@ -118,7 +130,7 @@ def _linear(x: Value, axis: _Axis, align_corners: bool, half_pixel: bool) -> Val
     else:
         source = p.multiply(axis.outputs(), axis.step(align_corners))
     below = p.converted(source, INT64)
-    weight = p.along_axis(p.converted(p.subtract(source, p.converted(below, FLOAT32)), x.dtype), axis.position, 4)
+    weight = p.along_axis(p.converted(p.subtract(source, p.converted(below, FLOAT32)), x.dtype), axis.position, x.rank)
     near, far = axis.take(x, below), axis.take(x, p.add(below, 1))
     return p.add(p.multiply(near, p.subtract(1, weight)), p.multiply(far, weight))
 

@@ -50,6 +50,17 @@ def topk(x: Value, k: Int, *, axis: int = -1, largest: bool = True, sorted: bool
 
 
 @operator()
+def kthvalue(x: Value, *, k: int = 1, axis: int = -1, keepdim: bool = False) -> list[Value]:
+    if k < 1:
+        raise OperandError(f"kthvalue: k must be at least 1, not {k}")
+    axis, smallest = as_axis(axis, x.rank), topk(x, k, axis=axis, largest=False)
+    if x.rank == 0:
+        return smallest
+    found = [p.narrow(result, axis, k - 1, 1) for result in smallest]
+    return found if keepdim else [p.reshaped(result, replace_size(x.shape, axis)) for result in found]
+
+
+@operator()
 def nonzero(condition: Value) -> Value:
     flat = p.nonzero(condition)
     column = p.reshaped(flat, (flat.shape[0], 1))

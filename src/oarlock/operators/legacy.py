@@ -1,0 +1,131 @@
+"""Operators that only the legacy format has. A program that holds one runs, but cannot be saved as PIR."""
+
+from collections.abc import Sequence
+
+from oarlock import primitives as p
+from oarlock.errors import OperandError
+from oarlock.ir import Size, Value, require_equal
+from oarlock.ir.sizes import product
+from oarlock.ir.types import replace_size
+from oarlock.operators.arguments import Int, Ints, as_axes, as_floats, as_ints, as_sizes, require_one_of
+from oarlock.operators.classes import one_hot
+from oarlock.operators.creation import assign_value
+from oarlock.operators.images import channel_axis
+from oarlock.operators.indexing import embedding, strided_slice
+from oarlock.operators.operator import operator
+from oarlock.operators.padding import pad3d
+from oarlock.operators.resizing import interpolate, scaled_sizes
+from oarlock.operators.scattering import set_value_with_tensor
+
+_BEFORE_ANY_START = -(2**31)
+
+
+@operator()
+def legacy_flatten(x: Value, *, axis: int = 1) -> Value:
+    if not 0 <= axis <= x.rank:
+        raise OperandError(f"axis {axis} is out of range for rank {x.rank}")
+    return p.reshaped(x, (product(x.shape[:axis]), product(x.shape[axis:])))
+
+
+def _without_last_axis(ids: Value) -> Value:
+    require_equal(ids.shape[-1], 1, "the last size of the indices must be 1")
+    return p.reshaped(ids, ids.shape[:-1])
+
+
+@operator()
+def legacy_embedding(x: Value, weight: Value, *, padding_idx: int = -1) -> Value:
+    return embedding(_without_last_axis(x), weight, padding_idx=padding_idx)
+
+
+@operator()
+def legacy_one_hot(x: Value, num_classes: Int) -> Value:
+    return one_hot(_without_last_axis(x), num_classes)
+
+
+@operator()
+def legacy_pad2d(
+    x: Value, paddings: Ints, *, mode: str = "constant", pad_value: float = 0.0, data_format: str = "NCHW"
+) -> Value:
+    """`paddings` is top, bottom, left, right."""
+    require_one_of(mode, ("constant", "reflect", "edge"), "mode")
+    require_one_of(data_format, ("NCHW", "NHWC"), "data_format")
+    amounts, depth = as_sizes(paddings, "paddings"), data_format.index("H")
+    if x.rank != 4 or len(amounts) != 4:
+        raise OperandError(f"pad2d takes rank 4 and 4 paddings, not {x.type} and {amounts}")
+    padded = pad3d(
+        p.reshaped(x, replace_size(x.shape, depth, 1, x.shape[depth])),
+        [*amounts[2:], *amounts[:2], 0, 0],
+        mode="replicate" if mode == "edge" else mode,
+        pad_value=pad_value,
+        data_format=data_format.replace("H", "DH"),
+    )
+    return p.reshaped(padded, replace_size(padded.shape, depth))
+
+
+@operator()
+def legacy_interp(
+    x: Value,
+    size: Ints = (),
+    scale: Value | float = 0.0,
+    *,
+    interp_method: str,
+    data_format: str = "NCHW",
+    align_corners: bool = True,
+    align_mode: int = 1,
+) -> Value:
+    """A scale only gives the size here: the step between samples is the ratio of the whole sizes."""
+    factors = as_floats(scale, "scale")
+    if factors[0] > 0:
+        sizes = replace_size(x.shape, channel_axis(data_format, x.rank))[1:]
+        size = scaled_sizes(sizes, factors * len(sizes))
+    return interpolate(
+        x,
+        size,
+        interp_method=interp_method,
+        data_format=data_format,
+        align_corners=align_corners,
+        align_mode=align_mode,
+    )
+
+
+def _python_ends(ends: Ints, steps: Ints) -> list[Size]:
+    """To Paddle 2, an end of -1 going backward lies before the first element. It writes `[::-1]` so."""
+    pairs = zip(as_sizes(ends, "ends"), as_ints(steps, "steps"), strict=True)
+    return [_BEFORE_ANY_START if step < 0 and end == -1 else end for end, step in pairs]
+
+
+@operator()
+def legacy_strided_slice(
+    x: Value, starts: Ints, ends: Ints, strides: Ints, *, axes: Sequence[int], decrease_axis: Sequence[int] = ()
+) -> Value:
+    dropped = as_axes(decrease_axis, x.rank)
+    firsts, lasts = as_sizes(starts, "starts"), _python_ends(ends, strides)
+    for i, axis in enumerate(as_axes(axes, x.rank)):
+        # Indexing with -1 is exported as the range from -1 to 0.
+        if axis in dropped and (firsts[i], lasts[i]) == (-1, 0):
+            lasts[i] = x.shape[axis]
+    x = strided_slice(x, firsts, lasts, strides, axes=axes)
+    for axis in dropped:
+        require_equal(x.shape[axis], 1, "an index must lie inside its axis")
+    return p.reshaped(x, [size for axis, size in enumerate(x.shape) if axis not in dropped])
+
+
+@operator()
+def legacy_set_value(
+    x: Value,
+    starts: Ints,
+    ends: Ints,
+    steps: Ints,
+    values: Value | Sequence[float],
+    *,
+    axes: Sequence[int],
+    decrease_axes: Sequence[int] = (),
+    none_axes: Sequence[int] = (),
+    shape: Sequence[int] = (),
+) -> Value:
+    if not isinstance(values, Value):
+        values = assign_value(shape=shape, dtype=x.dtype, values=values)
+    ends = _python_ends(ends, steps)
+    return set_value_with_tensor(
+        x, values, starts, ends, steps, axes=axes, decrease_axes=decrease_axes, none_axes=none_axes
+    )
