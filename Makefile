@@ -1,13 +1,14 @@
 # Each target installs what it needs into .venv. ARGS goes to the target's program:
 #   make test ARGS="-k conv"
 #   make bench-models ARGS="--models det rec --threads 1"
+#   make bench-ocr OCR_ARGS="--pages 4"
 
 PYTHON ?= python3
 VENV := .venv
 BIN := $(VENV)/bin
 PIP := $(BIN)/python -m pip --quiet --disable-pip-version-check
 
-.PHONY: demo test lint bench bench-models bench-eager
+.PHONY: demo test test-models test-clients lint bench bench-models bench-eager bench-ocr
 # Two pips must not write to one environment at once.
 .NOTPARALLEL:
 
@@ -17,13 +18,22 @@ demo: $(VENV)/.has-oarlock
 test: $(VENV)/.has-test
 	$(BIN)/python -m pytest --numprocesses auto --maxprocesses 4 --dist loadfile $(ARGS)
 
+test-models: $(VENV)/.has-test
+	$(BIN)/python -m pytest tests/slow $(ARGS)
+
+test-clients: $(VENV)/.has-test
+	$(BIN)/python -m pytest tests/clients $(ARGS)
+
 lint: $(VENV)/.has-lint
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-bench: bench-models bench-eager
+bench: bench-models bench-eager bench-ocr
+
+bench-ocr: $(VENV)/.has-bench
+	$(BIN)/python -m benchmarks.ocr $(OCR_ARGS)
 
 bench-eager: $(VENV)/.has-bench
 	$(BIN)/python -m benchmarks.eager
@@ -38,7 +48,13 @@ $(VENV)/.has-oarlock: pyproject.toml | $(BIN)/pip
 	$(PIP) install --editable .
 	@touch $@
 
-$(VENV)/.has-test $(VENV)/.has-lint: $(VENV)/.has-%: pyproject.toml | $(BIN)/pip
+$(VENV)/.has-test $(VENV)/.has-test-models: $(VENV)/.has-test
+	$(BIN)/python -m pytest tests/slow $(ARGS)
+
+test-clients: $(VENV)/.has-test
+	$(BIN)/python -m pytest tests/clients $(ARGS)
+
+lint: $(VENV)/.has-%: pyproject.toml | $(BIN)/pip
 	$(PIP) install --editable ".[$*]"
 	@touch $@
 

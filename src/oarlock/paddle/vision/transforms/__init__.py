@@ -1,12 +1,7 @@
 """Chains of image transforms, and random changes of colour."""
 
 from oarlock.paddle.vision.transforms.base import BaseTransform, Compose
-from oarlock.paddle.vision.transforms.functional import (
-    adjust_brightness,
-    adjust_contrast,
-    adjust_hue,
-    adjust_saturation,
-)
+from oarlock.paddle.vision.transforms.functional import adjust_brightness, adjust_contrast, adjust_hue
 from oarlock.paddle.vision.transforms.jitter import (
     BrightnessTransform,
     ColorJitter,
@@ -26,5 +21,4 @@ __all__ = [
     "adjust_brightness",
     "adjust_contrast",
     "adjust_hue",
-    "adjust_saturation",
 ]

@@ -1,0 +1,17 @@
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from modelzoo.ocr_clients import PADDLEOCR_2, PADDLEOCR_3, RAPIDOCR, Client
+
+
+@pytest.fixture(scope="session", autouse=True)
+def environments():
+    with ThreadPoolExecutor() as pool:
+        list(pool.map(Client.without_paddle, (PADDLEOCR_3, PADDLEOCR_2, RAPIDOCR)))
+
+
+def pytest_terminal_summary(terminalreporter):
+    for report in terminalreporter.getreports("passed") + terminalreporter.getreports("failed"):
+        for name, value in report.user_properties:
+            terminalreporter.write_line(f"{name}: {value}")
