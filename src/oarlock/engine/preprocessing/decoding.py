@@ -3,7 +3,7 @@
 from pathlib import Path
 
 import numpy as np
-from PIL import Image, ImageOps
+from PIL import Image, ImageOps, UnidentifiedImageError
 
 from oarlock.errors import InputError
 from oarlock.ir import Array
@@ -18,7 +18,7 @@ def read_rgb(path: Path) -> Array:
             image = ImageOps.exif_transpose(stored)
             if image.mode.startswith("I;16") or (image.mode == "I" and stored.format == "PPM"):
                 image = Image.fromarray((np.asarray(image) >> 8).astype(np.uint8))
-    except Image.UnidentifiedImageError:
+    except UnidentifiedImageError:
         raise InputError(f"{path} is damaged, or is not an image in one of {', '.join(_FORMATS)}") from None
     except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:
         raise InputError(f"cannot read {path}: {getattr(error, 'strerror', None) or error}") from None

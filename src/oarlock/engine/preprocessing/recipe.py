@@ -100,8 +100,8 @@ def _list_steps(path: Path, document: Any) -> list[_Listed]:
 
 def _read_entry(path: Path, entry: Any) -> _Listed:
     match entry:
-        case {"type": str(name), **options}:
-            return name, {str(key): value for key, value in options.items()}
+        case {"type": str(name)}:
+            return name, {str(key): value for key, value in entry.items() if key != "type"}
         case dict() if len(entry) == 1:
             ((name, options),) = entry.items()
             if isinstance(options, dict | None):

@@ -62,13 +62,12 @@ def _taps(old: int, new: int, method: str) -> _Taps:
 
 def _kernel(distance: Array, method: str) -> Array:
     if method == "linear":
-        return 1 - distance
+        return np.asarray(1 - distance)
     if method == "lanczos4":
         return np.asarray(np.sinc(distance) * np.sinc(distance / 4))
     # Keys' cubic with a = -0.75.
-    return np.where(
-        distance <= 1, (1.25 * distance - 2.25) * distance**2 + 1, -0.75 * (distance - 1) * (distance - 2) ** 2
-    )
+    near, far = (1.25 * distance - 2.25) * distance**2 + 1, -0.75 * (distance - 1) * (distance - 2) ** 2
+    return np.asarray(np.where(distance <= 1, near, far))
 
 
 def _growing_area(old: int, new: int) -> _Taps:

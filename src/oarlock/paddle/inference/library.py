@@ -1,13 +1,12 @@
 """What Paddle Inference says about itself."""
 
-import oarlock
 from oarlock.paddle.core.dtypes import DataType
 from oarlock.paddle.version import full_version
 
 
 def get_version() -> str:
     """Paddle's three lines. Clients compare the first with Paddle's releases."""
-    return f"version: {full_version}\ncommit: oarlock-{oarlock.__version__}\nbranch: HEAD\n"
+    return f"version: {full_version}\ncommit: oarlock\nbranch: HEAD\n"
 
 
 def get_trt_compile_version() -> tuple[int, int, int]:
