@@ -39,13 +39,6 @@ def as_int(argument: Int, name: str) -> int:
     return values[0]
 
 
-def as_pair(argument: Ints, name: str) -> tuple[int, int]:
-    values = as_ints(argument, name)
-    if len(values) not in (1, 2):
-        raise OperandError(f"'{name}' must be one or two integers, not {values}")
-    return values[0], values[-1]
-
-
 def as_floats(argument: Scalar | Sequence[float], name: str) -> list[float]:
     if isinstance(argument, Value) and argument.data is None:
         return active_builder().read_floats(argument, name)
