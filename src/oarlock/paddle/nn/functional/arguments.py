@@ -63,32 +63,32 @@ def padding_pairs(padding: Padding, count: int, channels_last: bool) -> list[lis
 
 
 def window_attrs(x: Tensor, stride: Sizes, padding: Padding, data_format: str, count: int) -> dict[str, Any]:
-    """The attributes of an operator on images. One axis of space becomes the width of an image of one row."""
+    """The attributes of an operator on images or volumes. One axis of space becomes the width of an image of one row."""
     channels_last = is_channels_last(x, data_format, count)
     if type(padding) is int:
         algorithm, paddings = "EXPLICIT", as_plane(padding, count, "padding", 0)
     elif isinstance(padding, str):
-        algorithm, paddings = padding.upper(), [0, 0]
+        algorithm, paddings = padding.upper(), as_plane(0, count, "padding", 0)
         require_choice(algorithm, ("SAME", "VALID"), "padding")
     else:
-        rows, columns = [[0, 0], *padding_pairs(padding, count, channels_last)][-2:]
-        symmetric = rows[0] == rows[1] and columns[0] == columns[1]
-        algorithm, paddings = "EXPLICIT", [rows[0], columns[0]] if symmetric else rows + columns
+        pairs = [[0, 0]] * (2 - count) + padding_pairs(padding, count, channels_last)
+        amounts = [amount for pair in pairs for amount in pair]
+        algorithm, paddings = "EXPLICIT", amounts[::2] if amounts[::2] == amounts[1::2] else amounts
     return {
         "strides": as_plane(stride, count, "stride"),
         "paddings": paddings,
         "padding_algorithm": algorithm,
-        "data_format": FORMATS[2][channels_last],
+        "data_format": FORMATS[max(count, 2)][channels_last],
     }
 
 
 def as_plane(sizes: Any, count: int, name: str, neutral: int = 1) -> list[Any]:
-    """A height and a width."""
+    """At least a height and a width."""
     return [neutral] * (2 - count) + repeated(sizes, count, name)
 
 
 def apply_to_images(name: str, count: int, x: Tensor, *operands: Any, **attrs: Any) -> Tensor:
-    if count == 2:
+    if count > 1:
         return apply(name, x, *operands, **attrs)
     rows = [attrs["data_format"].index("H")]
     return apply("squeeze", apply(name, apply("unsqueeze", x, rows), *operands, **attrs), rows)

@@ -1,11 +1,11 @@
 """Convolutions. The one-dimensional ones work on images of one row."""
 
-from oarlock.errors import OperandError
+from oarlock.errors import OperandError, UnsupportedError
 from oarlock.paddle.core.dispatch import apply
 from oarlock.paddle.core.tensor import Tensor
 from oarlock.paddle.nn.functional.arguments import Padding, Sizes, apply_to_images, as_plane, window_attrs
 
-__all__ = ["conv1d", "conv1d_transpose", "conv2d", "conv2d_transpose"]
+__all__ = ["conv1d", "conv1d_transpose", "conv2d", "conv2d_transpose", "conv3d", "conv3d_transpose"]
 
 
 def convolve(
@@ -28,17 +28,22 @@ def convolve(
         weight = apply("unsqueeze", weight, [2])
     if output_padding is None:
         name = "depthwise_conv2d" if groups > 1 and weight.shape[1] == 1 else "conv2d"
-        result = apply_to_images(name, count, x, weight, **attrs)
+        result = apply_to_images("conv3d" if count == 3 else name, count, x, weight, **attrs)
     else:
         extra = as_plane(output_padding, count, "output_padding", 0)
         if output_size is not None and any(extra):
             raise OperandError("a transposed convolution takes output_padding or output_size, but not both")
         if isinstance(output_size, Tensor):
+            if count == 3:
+                raise UnsupportedError("conv3d_transpose needs an output_size that is known before the run")
             size = output_size if count == 2 else [1, output_size]
         else:
             size = [] if output_size is None else as_plane(output_size, count, "output_size")
         attrs["output_padding"] = extra if any(extra) else []
-        result = apply_to_images("conv2d_transpose", count, x, weight, size, **attrs)
+        if count == 3:
+            result = apply("conv3d_transpose", x, weight, output_size=size, **attrs)
+        else:
+            result = apply_to_images("conv2d_transpose", count, x, weight, size, **attrs)
     if bias is None:
         return result
     return apply("add", result, apply("reshape", bias, [-1 if axis == "C" else 1 for axis in data_format]))
@@ -102,3 +107,33 @@ def conv2d_transpose(
     name: str | None = None,
 ) -> Tensor:
     return convolve(2, x, weight, bias, stride, padding, dilation, groups, data_format, output_padding, output_size)
+
+
+def conv3d(
+    x: Tensor,
+    weight: Tensor,
+    bias: Tensor | None = None,
+    stride: Sizes = 1,
+    padding: Padding = 0,
+    dilation: Sizes = 1,
+    groups: int = 1,
+    data_format: str = "NCDHW",
+    name: str | None = None,
+) -> Tensor:
+    return convolve(3, x, weight, bias, stride, padding, dilation, groups, data_format)
+
+
+def conv3d_transpose(
+    x: Tensor,
+    weight: Tensor,
+    bias: Tensor | None = None,
+    stride: Sizes = 1,
+    padding: Padding = 0,
+    output_padding: Sizes = 0,
+    groups: int = 1,
+    dilation: Sizes = 1,
+    output_size: Sizes | None = None,
+    data_format: str = "NCDHW",
+    name: str | None = None,
+) -> Tensor:
+    return convolve(3, x, weight, bias, stride, padding, dilation, groups, data_format, output_padding, output_size)

@@ -20,12 +20,16 @@ from oarlock.paddle.nn.functional.arguments import (
 __all__ = [
     "adaptive_avg_pool1d",
     "adaptive_avg_pool2d",
+    "adaptive_avg_pool3d",
     "adaptive_max_pool1d",
     "adaptive_max_pool2d",
+    "adaptive_max_pool3d",
     "avg_pool1d",
     "avg_pool2d",
+    "avg_pool3d",
     "max_pool1d",
     "max_pool2d",
+    "max_pool3d",
 ]
 
 # None keeps the input's size.
@@ -48,7 +52,16 @@ def _pool(
     if ceil_mode and attrs["padding_algorithm"] == "VALID":
         raise OperandError("a pool with 'VALID' padding cannot have ceil_mode")
     attrs.update(pooling_type=kind, ceil_mode=ceil_mode, exclusive=exclusive, adaptive=adaptive)
-    return apply_to_images("pool2d", count, x, as_plane(kernel_size, count, "kernel_size"), **attrs)
+    window = as_plane(kernel_size, count, "kernel_size")
+    if count == 3:
+        return apply("pool3d", x, kernel_size=_known(window), **attrs)
+    return apply_to_images("pool2d", count, x, window, **attrs)
+
+
+def _known(window: list[Any]) -> list[Any]:
+    if any(isinstance(size, Tensor) for size in window):
+        raise UnsupportedError("this pool needs a window or an output size that is known before the run")
+    return window
 
 
 def _with_positions(
@@ -63,16 +76,20 @@ def _with_positions(
 ) -> tuple[Tensor, Tensor]:
     """The maxima, and where each is in its flattened image."""
     attrs = window_attrs(x, kernel_size if stride is None else stride, padding, data_format, count)
-    window = as_plane(kernel_size, count, "kernel_size")
-    if attrs.pop("data_format") != "NCHW" or attrs.pop("padding_algorithm") == "SAME" or len(attrs["paddings"]) != 2:
+    window = _known(as_plane(kernel_size, count, "kernel_size"))
+    symmetric = attrs.pop("padding_algorithm") != "SAME" and len(attrs["paddings"]) == len(window)
+    if attrs.pop("data_format")[-1] == "C" or not symmetric:
         raise OperandError("return_mask needs the channels first, and the same padding on opposite sides")
-    if any(isinstance(size, Tensor) for size in window):
-        raise UnsupportedError("an adaptive max pool needs an output size that is known before the run")
-    images = x if count == 2 else apply("unsqueeze", x, [2])
+    images = x if count > 1 else apply("unsqueeze", x, [2])
     found = apply_all(
-        "max_pool2d_with_index", images, kernel_size=window, adaptive=adaptive, ceil_mode=ceil_mode, **attrs
+        f"max_pool{len(window)}d_with_index",
+        images,
+        kernel_size=window,
+        adaptive=adaptive,
+        ceil_mode=ceil_mode,
+        **attrs,
     )
-    maxima, positions = (result if count == 2 else apply("squeeze", result, [2]) for result in found)
+    maxima, positions = (result if count > 1 else apply("squeeze", result, [2]) for result in found)
     return maxima, positions
 
 
@@ -80,6 +97,14 @@ def _bins(count: int, x: Tensor, output_size: OutputSize, data_format: str) -> l
     first = 1 if data_format[-1] == "C" else 2
     asked = repeated(output_size, count, "output_size")
     return [size_of(x, first + axis) if size is None else size for axis, size in enumerate(asked)]
+
+
+def _with_divisor(means: Tensor, kernel_size: Sizes, divisor: float | None) -> Tensor:
+    if divisor is None:
+        return means
+    if divisor <= 0:
+        raise OperandError(f"divisor_override must be positive, not {divisor}")
+    return means * float(math.prod(repeated(kernel_size, means.ndim - 2, "kernel_size")) / divisor)
 
 
 def adaptive_mean(count: int, x: Tensor, output_size: OutputSize, data_format: str) -> Tensor:
@@ -115,6 +140,21 @@ def max_pool2d(
     return _pool("max", 2, x, kernel_size, stride, padding, data_format, ceil_mode)
 
 
+def max_pool3d(
+    x: Tensor,
+    kernel_size: Sizes,
+    stride: Sizes | None = None,
+    padding: Padding = 0,
+    return_mask: bool = False,
+    ceil_mode: bool = False,
+    data_format: str = "NCDHW",
+    name: str | None = None,
+) -> Any:
+    if return_mask:
+        return _with_positions(3, x, kernel_size, stride, padding, data_format, ceil_mode)
+    return _pool("max", 3, x, kernel_size, stride, padding, data_format, ceil_mode)
+
+
 def avg_pool1d(
     x: Tensor,
     kernel_size: Sizes,
@@ -139,11 +179,22 @@ def avg_pool2d(
     name: str | None = None,
 ) -> Tensor:
     means = _pool("avg", 2, x, kernel_size, stride, padding, data_format, ceil_mode, exclusive)
-    if divisor_override is None:
-        return means
-    if divisor_override <= 0:
-        raise OperandError(f"avg_pool2d: divisor_override must be positive, not {divisor_override}")
-    return means * float(math.prod(as_plane(kernel_size, 2, "kernel_size")) / divisor_override)
+    return _with_divisor(means, kernel_size, divisor_override)
+
+
+def avg_pool3d(
+    x: Tensor,
+    kernel_size: Sizes,
+    stride: Sizes | None = None,
+    padding: Padding = 0,
+    ceil_mode: bool = False,
+    exclusive: bool = True,
+    divisor_override: float | None = None,
+    data_format: str = "NCDHW",
+    name: str | None = None,
+) -> Tensor:
+    means = _pool("avg", 3, x, kernel_size, stride, padding, data_format, ceil_mode, exclusive)
+    return _with_divisor(means, kernel_size, divisor_override)
 
 
 def adaptive_avg_pool1d(x: Tensor, output_size: OutputSize, name: str | None = None) -> Tensor:
@@ -156,6 +207,12 @@ def adaptive_avg_pool2d(
     return adaptive_mean(2, x, output_size, data_format)
 
 
+def adaptive_avg_pool3d(
+    x: Tensor, output_size: OutputSize, data_format: str = "NCDHW", name: str | None = None
+) -> Tensor:
+    return adaptive_mean(3, x, output_size, data_format)
+
+
 def adaptive_max_pool1d(x: Tensor, output_size: OutputSize, return_mask: bool = False, name: str | None = None) -> Any:
     found = _with_positions(1, x, _bins(1, x, output_size, "NCL"), 1, 0, "NCL", adaptive=True)
     return found if return_mask else found[0]
@@ -163,4 +220,9 @@ def adaptive_max_pool1d(x: Tensor, output_size: OutputSize, return_mask: bool = 
 
 def adaptive_max_pool2d(x: Tensor, output_size: OutputSize, return_mask: bool = False, name: str | None = None) -> Any:
     found = _with_positions(2, x, _bins(2, x, output_size, "NCHW"), 1, 0, "NCHW", adaptive=True)
+    return found if return_mask else found[0]
+
+
+def adaptive_max_pool3d(x: Tensor, output_size: OutputSize, return_mask: bool = False, name: str | None = None) -> Any:
+    found = _with_positions(3, x, _bins(3, x, output_size, "NCDHW"), 1, 0, "NCDHW", adaptive=True)
     return found if return_mask else found[0]

@@ -13,7 +13,7 @@ from oarlock.paddle.nn.functional.arguments import FORMATS, Padding, Sizes, padd
 from oarlock.paddle.nn.functional.conv import convolve
 from oarlock.paddle.nn.layer.layers import Layer
 
-__all__ = ["Conv1D", "Conv1DTranspose", "Conv2D", "Conv2DTranspose"]
+__all__ = ["Conv1D", "Conv1DTranspose", "Conv2D", "Conv2DTranspose", "Conv3D", "Conv3DTranspose"]
 
 
 class _Convolution(Layer):
@@ -93,6 +93,10 @@ class Conv2D(_Convolution):
     _count = 2
 
 
+class Conv3D(_Convolution):
+    _count = 3
+
+
 class _TransposedConvolution(_Convolution):
     _transposed = True
 
@@ -130,6 +134,10 @@ class _TransposedConvolution(_Convolution):
 
 class Conv2DTranspose(_TransposedConvolution):
     _count = 2
+
+
+class Conv3DTranspose(_TransposedConvolution):
+    _count = 3
 
 
 class Conv1DTranspose(_TransposedConvolution):

@@ -8,12 +8,16 @@ from oarlock.paddle.nn.layer.layers import FunctionLayer
 __all__ = [
     "AdaptiveAvgPool1D",
     "AdaptiveAvgPool2D",
+    "AdaptiveAvgPool3D",
     "AdaptiveMaxPool1D",
     "AdaptiveMaxPool2D",
+    "AdaptiveMaxPool3D",
     "AvgPool1D",
     "AvgPool2D",
+    "AvgPool3D",
     "MaxPool1D",
     "MaxPool2D",
+    "MaxPool3D",
 ]
 
 
@@ -50,6 +54,28 @@ class MaxPool2D(FunctionLayer):
     ) -> None:
         super().__init__(
             F.max_pool2d,
+            kernel_size=kernel_size,
+            stride=stride,
+            padding=padding,
+            return_mask=return_mask,
+            ceil_mode=ceil_mode,
+            data_format=data_format,
+        )
+
+
+class MaxPool3D(FunctionLayer):
+    def __init__(
+        self,
+        kernel_size: Sizes,
+        stride: Sizes | None = None,
+        padding: Padding = 0,
+        return_mask: bool = False,
+        ceil_mode: bool = False,
+        data_format: str = "NCDHW",
+        name: str | None = None,
+    ) -> None:
+        super().__init__(
+            F.max_pool3d,
             kernel_size=kernel_size,
             stride=stride,
             padding=padding,
@@ -103,6 +129,30 @@ class AvgPool2D(FunctionLayer):
         )
 
 
+class AvgPool3D(FunctionLayer):
+    def __init__(
+        self,
+        kernel_size: Sizes,
+        stride: Sizes | None = None,
+        padding: Padding = 0,
+        ceil_mode: bool = False,
+        exclusive: bool = True,
+        divisor_override: float | None = None,
+        data_format: str = "NCDHW",
+        name: str | None = None,
+    ) -> None:
+        super().__init__(
+            F.avg_pool3d,
+            kernel_size=kernel_size,
+            stride=stride,
+            padding=padding,
+            ceil_mode=ceil_mode,
+            exclusive=exclusive,
+            divisor_override=divisor_override,
+            data_format=data_format,
+        )
+
+
 class AdaptiveAvgPool1D(FunctionLayer):
     def __init__(self, output_size: OutputSize, name: str | None = None) -> None:
         super().__init__(F.adaptive_avg_pool1d, output_size=output_size)
@@ -113,6 +163,11 @@ class AdaptiveAvgPool2D(FunctionLayer):
         super().__init__(F.adaptive_avg_pool2d, output_size=output_size, data_format=data_format)
 
 
+class AdaptiveAvgPool3D(FunctionLayer):
+    def __init__(self, output_size: OutputSize, data_format: str = "NCDHW", name: str | None = None) -> None:
+        super().__init__(F.adaptive_avg_pool3d, output_size=output_size, data_format=data_format)
+
+
 class AdaptiveMaxPool1D(FunctionLayer):
     def __init__(self, output_size: OutputSize, return_mask: bool = False, name: str | None = None) -> None:
         super().__init__(F.adaptive_max_pool1d, output_size=output_size, return_mask=return_mask)
@@ -121,3 +176,8 @@ class AdaptiveMaxPool1D(FunctionLayer):
 class AdaptiveMaxPool2D(FunctionLayer):
     def __init__(self, output_size: OutputSize, return_mask: bool = False, name: str | None = None) -> None:
         super().__init__(F.adaptive_max_pool2d, output_size=output_size, return_mask=return_mask)
+
+
+class AdaptiveMaxPool3D(FunctionLayer):
+    def __init__(self, output_size: OutputSize, return_mask: bool = False, name: str | None = None) -> None:
+        super().__init__(F.adaptive_max_pool3d, output_size=output_size, return_mask=return_mask)
