@@ -211,8 +211,11 @@ def _result_types(signature: Signature, outputs: Sequence[Value]) -> list[Type]:
     known = [value.type for value in outputs]
     unused = known[0].with_shape([UNKNOWN]) if known else TensorType(FLOAT32, ())
     types: list[Type] = []
+    lists = signature.results.count("list")
+    # Several lists are equally long, and their operators leave no result out.
+    length = (len(known) - len(signature.results)) // lists + 1 if lists > 1 else len(known)
     for kind in signature.results:
-        count = len(known) if kind == "list" else 1
+        count = length if kind == "list" else 1
         taken, known = known[:count], known[count:]
         types.append(taken if kind == "list" else taken[0] if taken else unused)
     return types
