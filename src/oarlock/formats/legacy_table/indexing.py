@@ -4,8 +4,10 @@ from oarlock.formats.legacy_table.creation import pop_listed_values
 from oarlock.formats.translation import Arguments, Translation
 
 
-def _is_forward(steps: object) -> bool:
-    """Then PIR's operator means the same, and with it the program can be saved again."""
+def _means_the_same_in_pir(ends: object, steps: object) -> bool:
+    """Only an end of -1 going backward does not. With PIR's operator, the program can be saved again."""
+    if isinstance(ends, list) and all(isinstance(end, int) and end != -1 for end in ends):
+        return True
     return isinstance(steps, list) and all(isinstance(step, int) and step > 0 for step in steps)
 
 
@@ -16,13 +18,14 @@ def _assignment_form(arguments: Arguments) -> str | None:
         arguments["values"] = arguments["values"] or listed
     else:
         del arguments["shape"]
-    if not _is_forward(arguments["steps"]):
+    if not _means_the_same_in_pir(arguments["ends"], arguments["steps"]):
         return None
     return "set_value" if is_listed else "set_value_with_tensor"
 
 
 def _strided_form(arguments: Arguments) -> str | None:
-    return "strided_slice" if _is_forward(arguments["strides"]) and "decrease_axis" not in arguments else None
+    is_plain = _means_the_same_in_pir(arguments.get("ends"), arguments.get("strides"))
+    return "strided_slice" if is_plain and "decrease_axis" not in arguments else None
 
 
 _BOUNDS = "Input:x StartsTensorList*:starts StartsTensor:starts EndsTensorList*:ends EndsTensor:ends"
@@ -62,7 +65,6 @@ TRANSLATIONS: dict[str, Translation] = {
     "strided_slice": Translation(
         "legacy_strided_slice",
         _BOUNDS + " StridesTensorList*:strides StridesTensor:strides",
-        defaults={"strides": []},
         fixed={"decrease_axis": []},
         ignored=("infer_flags",),
         adjust=_strided_form,
