@@ -32,7 +32,7 @@ def rare_products(p, x):
 def rare_picks_and_sources(p, x, i):
     yield from (p.crop(x, [1, -1], [1, 2]), p.multiplex([x, -x], p.cast(i[:, :1] % 2, "int32")))
     yield from (p.F.sequence_mask(i), p.F.sequence_mask(i, 5, "bool"))
-    yield from (p.full_like(p.empty(p.shape(x)), 1), p.full_like(p.empty_like(x), 2))
+    yield from (p.full_like(p.empty(p.shape(x)), 1), p.full_like(p._C_ops.empty_like(x, p.float32, p.CPUPlace()), 2))
     yield from (p.arange(0.25, p.shape(x)[0], 0.1, "float32"), p.arange(20, 0, -p.shape(x)[0]))
     yield p._C_ops.full_batch_size_like(x, [3, 1], p.float32, 2.0, 0, 1, p.CPUPlace())
     yield p._C_ops.set_value(x, [1], [5], [2], [1], [], [], [2], [7.0, 8.0])
