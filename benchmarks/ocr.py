@@ -128,7 +128,8 @@ def try_out(setups: Sequence[Setup], models: Models, warm_up: Path, page: Path) 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--pages", type=int, default=10, help="how many pages the batch has")
-    threads = sorted({1, os.cpu_count() or 1, CLIENT_DEFAULT_THREADS})
+    cores = os.cpu_count() or 1
+    threads = sorted({1, min(CLIENT_DEFAULT_THREADS, cores), cores})  # With more threads than cores, Paddle crawls.
     parser.add_argument("--threads", type=int, nargs="+", default=threads, help="the thread counts to try on Paddle")
     arguments = parser.parse_args()
     if arguments.pages < 1:

@@ -14,6 +14,8 @@ from modelzoo.ocr_clients import PADDLEOCR_2, PADDLEOCR_3, RAPIDOCR
 from modelzoo.ocr_pages import render_page, render_table
 
 SCRIPT = Path(__file__).with_name("read_pages.py")
+# The reference is Paddle without oneDNN. Version 3's ten threads would crawl on a machine with fewer cores.
+PLAIN_PADDLE = {"enable_mkldnn": False, "cpu_threads": 1}
 INSTALL_THEN_RUN = (
     "import oarlock, runpy, sys; oarlock.install_as_paddle(); runpy.run_path(sys.argv.pop(1), None, '__main__')"
 )
@@ -67,14 +69,14 @@ def test_paddleocr_3_through_the_drop_in_distribution(tmp_path, request):
         request.node.user_properties.append(("The hub did not serve the default models", str(error).splitlines()[0]))
         models = ocr_models.v4_for_paddleocr_3(tmp_path)
     request.node.user_properties.append(("paddleocr 3.7 ran with", models.description))
-    check_reading(tmp_path, PADDLEOCR_3, [], "paddleocr_3", models, enable_mkldnn=False)
+    check_reading(tmp_path, PADDLEOCR_3, [], "paddleocr_3", models, **PLAIN_PADDLE)
 
 
 def test_paddleocr_3_finds_the_structure_of_tables(tmp_path):
     shapes = [(4, 3), (6, 5)]
     images = [render_table(tmp_path, *shape) for shape in shapes]
     models = ocr_models.slanet_for_paddleocr_3(tmp_path)
-    tables = read_on_both(tmp_path, images, PADDLEOCR_3, [], "paddleocr_3_tables", models, enable_mkldnn=False)
+    tables = read_on_both(tmp_path, images, PADDLEOCR_3, [], "paddleocr_3_tables", models, **PLAIN_PADDLE)
     assert [len(table["box"]) for (table,) in tables] == [rows * columns for rows, columns in shapes]
 
 

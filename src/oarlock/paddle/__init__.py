@@ -1,6 +1,7 @@
 """Paddle's Python API, on Oarlock's operators and compiler."""
 
 from math import e, inf, nan, pi
+from typing import TYPE_CHECKING, Any
 
 from oarlock.paddle import (
     _C_ops,
@@ -60,3 +61,7 @@ float64 = dtype.FLOAT64
 newaxis = None
 
 _explain_absences()
+
+if TYPE_CHECKING:
+    # A type checker cannot follow the families' computed `__all__`.
+    def __getattr__(name: str) -> Any: ...
