@@ -16,15 +16,17 @@ class BodySource:
 
     program: Graph | bytes
     options: Options
+    is_loop: bool
 
     def __reduce__(self) -> tuple[Any, ...]:
         return BodySource, (
             pickle.dumps(self.program) if isinstance(self.program, Graph) else self.program,
             self.options,
+            self.is_loop,
         )
 
     def __call__(self, example: Example) -> Plan:
         from oarlock.engine.compiler import compile_program
 
         program = self.program if isinstance(self.program, Graph) else pickle.loads(self.program)
-        return compile_program(program, self.options, example)
+        return compile_program(program, self.options, example, is_loop=self.is_loop)

@@ -9,9 +9,9 @@ import numpy as np
 
 from oarlock.engine.compiler import compile_program
 from oarlock.engine.engine import Engine
-from oarlock.engine.lowering import needed_nodes
 from oarlock.engine.options import Options, check_options
 from oarlock.ir import Array, Graph, Origin
+from oarlock.ir.regions import needed_nodes
 
 
 def relative_error(actual: Array, expected: Array) -> float:

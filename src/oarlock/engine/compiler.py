@@ -1,11 +1,12 @@
 """From a program to a plan: lower, optimise, partition, and compile each segment."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from oarlock.backends.interface import Backend, Executable, Progress, Step
 from oarlock.backends.reference import ReferenceBackend
 from oarlock.engine.body_source import BodySource
-from oarlock.engine.control import Branch, Loop
+from oarlock.engine.control import Body, Branch, Loop
 from oarlock.engine.lowering import lower
 from oarlock.engine.options import Options, check_options
 from oarlock.engine.partition import partition
@@ -17,24 +18,44 @@ from oarlock.engine.trial import Trial
 from oarlock.errors import OperandError
 from oarlock.ir import Graph, Guard, Node, Symbol, TensorType, Value
 from oarlock.ir.builder import DependsOnDataError
+from oarlock.ir.regions import trimmed
+from oarlock.ir.rewrite import remove_dead_nodes
 from oarlock.ir.sizes import symbols_of
 from oarlock.passes import optimize
-from oarlock.primitives import Primitive
+from oarlock.primitives import Primitive, concat
 
 _REFERENCE = check_options("reference")
 
 
 def compile_program(
-    program: Graph, options: Options, example: Example | None = None, progress: Progress = lambda activity: None
+    program: Graph,
+    options: Options,
+    example: Example | None = None,
+    progress: Progress = lambda activity: None,
+    is_loop: bool = False,
 ) -> Plan:
     progress("lowering the graph")
     if example is not None:
         graph = lower(program, Trial(example.arrays, lambda node: _compile_control(node, _REFERENCE, progress)))
-        return compile_graph(graph, _REFERENCE if example.on_reference else options, progress)
-    try:
-        return compile_graph(lower(program), options, progress)
-    except DependsOnDataError:
-        return _placeholder(program)
+        options = _REFERENCE if example.on_reference else options
+    else:
+        try:
+            graph = lower(program)
+        except DependsOnDataError:
+            return _placeholder(program)
+    appends = _leave_appending(graph) if is_loop else {}
+    return replace(compile_graph(graph, options, progress), appends=appends)
+
+
+def _leave_appending(body: Graph) -> dict[int, int]:
+    """An output that is an input with further rows becomes those rows. The loop appends them in place."""
+    appends = {}
+    for position, output in enumerate(body.outputs[1:], 1):
+        node = output.made_by(concat)
+        if node and node.attrs["axis"] == 0 and len(node.inputs) == 2 and node.inputs[0] in body.inputs:
+            appends[position], body.outputs[position] = body.inputs.index(node.inputs[0]), node.inputs[1]
+    remove_dead_nodes(body)
+    return appends
 
 
 def compile_graph(graph: Graph, options: Options, progress: Progress = lambda activity: None) -> Plan:
@@ -97,16 +118,25 @@ def _schedule_guards(graph: Graph) -> Iterator[list[Guard]]:
 
 
 def _compile_control(node: Node, options: Options, progress: Progress) -> Executable:
-    def routine(body: Graph) -> Routine:
-        try:
-            plan = compile_program(body, options, None, progress)
-        except OperandError:
-            plan = _placeholder(body)  # A body need not be valid for the inputs that skip it.
-        return Routine(plan, BodySource(body, options))
+    is_loop = node.op.name == "while"
 
-    kind, kernel = (Loop, "loop") if node.op.name == "while" else (Branch, "branch")
+    def compile_body(region: Graph) -> Body:
+        # A value that is only overwritten starts as a stand-in of any shape, which must not call for a variant.
+        used = [position for position, value in enumerate(region.inputs) if _is_read(region, value)]
+        program = trimmed(region, used, range(len(region.outputs)))
+        try:
+            plan = compile_program(program, options, None, progress, is_loop)
+        except OperandError:
+            plan = _placeholder(program)  # A body need not be valid for the inputs that skip it.
+        return Body(Routine(plan, BodySource(program, options, is_loop)), used)
+
+    kind, kernel = (Loop, "loop") if is_loop else (Branch, "branch")
     step = Step(node.origin.operator, node.origin.variable, "engine", "", kernel, node.outputs[0].type)
-    return kind([step], list(map(routine, node.regions)))
+    return kind([step], list(map(compile_body, node.regions)))
+
+
+def _is_read(region: Graph, value: Value) -> bool:
+    return value in region.outputs or not set(value.users).isdisjoint(region.nodes)
 
 
 def _placeholder(program: Graph) -> Plan:

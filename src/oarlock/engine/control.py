@@ -1,15 +1,24 @@
 """The stages for branches and loops. Python decides which compiled body runs next."""
 
 import time
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from oarlock.backends.interface import Call, Step
+from oarlock.engine.appending import Appender
 from oarlock.engine.routine import Routine
 from oarlock.errors import InputError
 from oarlock.ir import Array, Origin
+
+
+class Body(NamedTuple):
+    routine: Routine
+    # The positions of the operands that it takes.
+    used: list[int]
 
 
 @dataclass
@@ -17,11 +26,11 @@ class Control:
     """Its one step stands for the whole node."""
 
     steps: list[Step]
-    bodies: list[Routine]
+    bodies: list[Body]
 
     @property
     def inner_steps(self) -> list[Step]:
-        return [step for body in self.bodies for step in body.steps]
+        return [step for body in self.bodies for step in body.routine.steps]
 
     def run(self, inputs: Sequence[Array], call: Call) -> list[Array]:
         started = time.perf_counter()
@@ -39,23 +48,28 @@ class Control:
 
 class Branch(Control):
     def steer(self, condition: Array, operands: list[Array], threads: int) -> list[Array]:
-        return self.bodies[0 if _truth(condition) else 1].run(operands, threads).outputs
+        routine, used = self.bodies[0 if _truth(condition) else 1]
+        return routine.run([operands[position] for position in used], threads).outputs
 
 
 class Loop(Control):
     def steer(self, condition: Array, operands: list[Array], threads: int) -> list[Array]:
-        (body,) = self.bodies
-        count = len(body.plan.outputs) - 1
-        carried, outer = operands[:count], operands[count:]
+        ((routine, used),) = self.bodies
+        count = len(routine.plan.outputs) - 1
         if not _truth(condition):
-            return [np.array(array, order="C") for array in carried]
+            return [np.array(array, order="C") for array in operands[:count]]
+        dtypes = [(position, operands[position].dtype) for position in used if position < count]
+        appenders: dict[int, Appender] = defaultdict(Appender)
         while _truth(condition):
-            condition, *following = body.run(carried + outer, threads).outputs
-            for before, after in zip(carried, following, strict=True):
-                if before.dtype != after.dtype:
-                    raise InputError(f"a carried value turns from {before.dtype} into {after.dtype}")
-            carried = following
-        return carried
+            inputs = [operands[position] for position in used]
+            outputs, plan, _ = routine.run(inputs, threads)
+            for position, head in plan.appends.items():
+                outputs[position] = appenders[position].concatenate(inputs[head], outputs[position])
+            condition, *operands[:count] = outputs
+            for position, dtype in dtypes:
+                if operands[position].dtype != dtype:
+                    raise InputError(f"a carried value turns from {dtype} into {operands[position].dtype}")
+        return operands[:count]
 
 
 def _truth(condition: Array) -> bool:

@@ -1,7 +1,7 @@
 """A compiled variant of a model: its segments, and the sizes that it serves. This is what the cache holds."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -33,6 +33,8 @@ class Plan:
     may_draw: bool = False
     # True where not even an axis is known without data. Such a plan serves nothing; its variants do.
     needs_data: bool = False
+    # In a loop's body: for each output that is only the rows to append to an input, the position of that input.
+    appends: dict[int, int] = field(default_factory=dict)
 
     @property
     def steps(self) -> list[Step]:

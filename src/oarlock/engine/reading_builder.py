@@ -6,17 +6,20 @@ from typing import Any
 from oarlock import primitives as p
 from oarlock.engine.readings import Reading, match, numbers_in
 from oarlock.engine.trial import Trial
-from oarlock.errors import OperandError
+from oarlock.errors import InputError, OarlockError, OperandError, UnsupportedError
 from oarlock.ir import Array, Condition, Expr, Graph, Node, Shape, Size, Symbol, TensorType, Value, require
-from oarlock.ir.builder import TypedOp
-from oarlock.ir.sizes import evaluate, symbols_of
+from oarlock.ir.builder import DependsOnDataError, TypedOp
+from oarlock.ir.sizes import evaluate, proved_at_least, symbols_of
 from oarlock.ir.types import INT64, UNKNOWN, is_integer
+from oarlock.operators import Operator
 from oarlock.passes.folding import FoldingBuilder
 
 # Beyond these, the arithmetic on sizes in generated code could overflow.
 _LARGEST_READ = 2**31
 _MOST_ELEMENTS = 2**48
 _GROWING = (p.broadcast, p.iota, p.pad)
+# In arguments of these names 0 has no meaning of its own, so a loop's first turn needs no variant.
+_POSITIONS = ("starts", "position")
 
 
 class ReadingBuilder(FoldingBuilder):
@@ -27,7 +30,7 @@ class ReadingBuilder(FoldingBuilder):
         self.has_read = False
         self._trial = trial
         self._symbols: set[Symbol] = set()
-        self._read: dict[Value, Shape] = {}
+        self._read: dict[tuple[Value, int], Shape] = {}
         self._stem, self._count = "", 0
 
     def start(self, node: Node, number: int) -> None:
@@ -38,6 +41,25 @@ class ReadingBuilder(FoldingBuilder):
         array = self._trial.inputs[len(self.graph.inputs)] if self._trial else None
         self.graph.inputs.append(Value(self._type_for(declared.name, declared.type, array), declared.name))
         return self.graph.inputs[-1]
+
+    def add_control(self, node: Node) -> None:
+        self.graph.nodes.append(node)
+
+    def call(self, node: Node, inputs: Sequence[Value]) -> list[Value]:
+        """Lowers an operator's node."""
+        assert isinstance(node.op, Operator)
+        try:
+            return node.op.call(inputs, node.attrs)
+        except UnsupportedError as error:
+            raise type(error)(f"{node.origin}: {error}") from None
+        except InputError:
+            raise
+        except (OarlockError, LookupError, TypeError, ValueError, AttributeError, ArithmeticError) as error:
+            # Attributes come from the file, so one of the wrong kind can trip an operator anywhere.
+            message = f"{node.origin} on {', '.join(str(value.type) for value in inputs)}: {error}"
+            if self.has_read and self.example is None:
+                raise DependsOnDataError(message) from error  # The fault may lie in what was assumed of the data.
+            raise OperandError(message) from error
 
     def apply(self, op: TypedOp, inputs: Sequence[Value], attrs: Mapping[str, Any]) -> Value:
         result = super().apply(op, inputs, attrs)
@@ -74,15 +96,31 @@ class ReadingBuilder(FoldingBuilder):
             return [size for piece in node.inputs for size in self.read_sizes(piece, name)]
         if not is_integer(value.dtype):
             return self.read_sizes(p.converted(value, INT64), name)
-        if value not in self._read:
+        if (derived := self._derive(value)) is not None and proved_at_least(derived, 1):
+            return [derived]
+        least = 0 if name in _POSITIONS else 1
+        if (value, least) not in self._read:
             count = value.type.count
             length = self.fix(count, name) if isinstance(count, Expr) else count
             key, array = self._next_key(), self._array_of(value)
             numbers = (1,) * length if array is None else numbers_in(array, of_shape=False)
-            pattern = tuple(_pattern_for(f"{key}[{position}]", number) for position, number in enumerate(numbers))
-            self._read[value] = self._declare(pattern, numbers)
+            pattern = tuple(_pattern_for(f"{key}[{place}]", number, least) for place, number in enumerate(numbers))
+            self._read[value, least] = self._declare(pattern, numbers)
             self._add_reading(value, Reading(key, False, value.dtype, pattern))
-        return list(self._read[value])
+        return list(self._read[value, least])
+
+    def _derive(self, value: Value) -> Size | None:
+        """An integer that follows from a position already read, as the end does in `x[i : i + 1]`."""
+        if value.type.count != 1 or not is_integer(value.dtype):
+            return None
+        if value.data is not None:
+            return int(value.data.item())
+        if (value, 0) in self._read:
+            return self._read[value, 0][0]
+        if node := value.made_by(p.add, p.multiply):
+            a, b = map(self._derive, node.inputs)
+            return None if a is None or b is None else a + b if node.op is p.add else a * b
+        return self._derive(node.inputs[0]) if (node := value.made_by(p.reshape)) else None
 
     def read_floats(self, value: Value, name: str) -> list[float]:
         array = self._array_of(value)
@@ -123,8 +161,8 @@ class ReadingBuilder(FoldingBuilder):
         self.has_read = True
 
 
-def _pattern_for(name: str, number: int) -> Size:
+def _pattern_for(name: str, number: int, least: int) -> Size:
     """Operators give 0 and -1 meanings of their own, so those stay literal. Other numbers keep only their sign."""
-    if number in (0, -1) or abs(number) >= _LARGEST_READ:
+    if -1 <= number < least or abs(number) >= _LARGEST_READ:
         return number
-    return Symbol(name, 1, _LARGEST_READ - 1).size if number > 0 else -Symbol(name, 2, _LARGEST_READ - 1).size
+    return Symbol(name, least, _LARGEST_READ - 1).size if number >= 0 else -Symbol(name, 2, _LARGEST_READ - 1).size

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from typing import Any
 
 from oarlock.errors import ModelError, UnsupportedError
-from oarlock.ir import DType, Graph, Origin, TensorType, Value
+from oarlock.ir import DType, Graph, Node, Origin, TensorType, Value
 from oarlock.ir.types import FLOAT32
 from oarlock.operators import Operator
 
@@ -33,26 +33,29 @@ class Draft:
             return TensorType(FLOAT32, tuple(shape))
 
     @contextmanager
-    def nested(self) -> Iterator[Graph]:
-        """Meanwhile, nodes go to a body."""
-        outer, self.graph = self.graph, Graph()
+    def nested(self, body: Graph) -> Iterator[None]:
+        """Meanwhile, nodes go to `body`."""
+        outer, self.graph = self.graph, body
         try:
-            yield self.graph
+            yield
         finally:
             self.graph = outer
 
     def refuse(self, what: str) -> None:
         self._unsupported[what] += 1
 
-    def add(self, operator: Operator, arguments: Mapping[str, Any], results: Sequence[Value], origin: Origin) -> None:
+    def add(
+        self, operator: Operator, arguments: Mapping[str, Any], results: Sequence[Value], origin: Origin
+    ) -> Node | None:
         if unknown := arguments.keys() - operator.signature.parameters.keys():
             self.refuse(f"{origin.operator} with {', '.join(map(repr, sorted(unknown)))}")
-            return
+            return None
         try:
             operator.signature.bind(**arguments)
         except TypeError as error:
             raise ModelError(f"{self.path}: {origin} is incomplete: {error}") from None
         self.graph.nodes.append(operator.make_node(arguments, results, origin))
+        return self.graph.nodes[-1]
 
     def add_output(self, column: int, name: str, value: Value) -> None:
         self._outputs.append((column, name, value))

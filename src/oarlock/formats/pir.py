@@ -4,16 +4,18 @@ The versions differ in the width of some attributes, which Python's numbers hide
 """
 
 import json
+from collections.abc import Iterator
 from typing import Any
 
 from oarlock.errors import ModelError, UnsupportedError
+from oarlock.formats.arrays import Arrays, Content, TensorArray, tensors_of
+from oarlock.formats.control import Body, add_control
 from oarlock.formats.draft import Draft
 from oarlock.formats.pir_signatures import parameter_name
 from oarlock.formats.schema import DTYPE_NAMES
 from oarlock.ir import DType, Graph, Origin, TensorType, Value
 from oarlock.ir.types import FLOAT32, dtype_named
 from oarlock.operators import OPERATORS
-from oarlock.operators.control_flow import if_node, while_node
 
 VERSIONS = range(1, 5)
 
@@ -31,7 +33,11 @@ _ELEMENTS = {
 }
 # Labels, and advice on where Paddle should run a node. They do not change its result.
 _LABELS = {"struct_name", "place", "stop_gradient", "persistable", "op_callstack", "op_namescope", "op_role"}
-_Operand = Value | list[Value] | None
+_Operand = Content | list[Value] | None
+# A name that ends in an underscore overwrites its first operand with its first result, but for these.
+_OVERWRITTEN = {"1.assign_out_": 1, "1.where_": 1, "1.array_pop": 0}
+# These overwrite only statistics, and only in training.
+_STATISTICS = ("batch_norm", "quantize", "moving_average", "rnn")
 
 
 def read_pir(content: bytes, path: str) -> Draft:
@@ -47,6 +53,7 @@ def read_pir(content: bytes, path: str) -> Draft:
     reader = _Reader(Draft(path))
     for op in document["program"]["regions"][0]["blocks"][0]["ops"]:
         reader.read(op)
+    reader.arrays.settle()
     return reader.draft
 
 
@@ -55,6 +62,9 @@ class _Reader:
         self.draft = draft
         # Id 0 is an omitted operand.
         self.values: dict[int, _Operand] = {0: None}
+        self.arrays = Arrays(draft)
+        # The result of an in-place operator is another id for the operand that it overwrites.
+        self._aliases: dict[int, int] = {}
 
     def read(self, op: dict[str, Any]) -> None:
         if op["#"] == "p":
@@ -64,6 +74,7 @@ class _Reader:
             return
         operands = self._operands(op)
         results = op.get("O", [])
+        self._note_alias(op)
         try:
             listed = [attr for attr in op.get("A", ()) if attr["N"] not in _LABELS]
             attrs = {parameter_name(attr["N"]): _attribute(attr["AT"]) for attr in listed}
@@ -80,6 +91,8 @@ class _Reader:
                 self.values[results[0]["%"]] = operands[0][attrs["index"]]
             case "1.data":
                 (value,) = self._define(results)
+                if not isinstance(value, Value):
+                    raise UnsupportedError(f"the input {attrs['name']!r} is not a single tensor")
                 value.name = attrs["name"]
                 self.draft.graph.inputs.append(value)
             case "1.fetch":
@@ -87,61 +100,101 @@ class _Reader:
                     raise UnsupportedError(f"the output {attrs['name']!r} is not a single tensor")
                 self.values[results[0]["%"]] = operands[0]
                 self.draft.add_output(attrs["col"], attrs["name"], operands[0])
+            case "1.assign_out_" | "1.assign_array" | "1.assign_array_":
+                self.values[self._root(results[0]["%"])] = operands[0]
+            case "1.create_array":
+                self.values[results[0]["%"]] = self.arrays.create(f"%{results[0]['%']}")
             case "1.if" | "1.while":
                 self._read_control(op, operands)
             case _:
                 self._read_operator(op, operands, attrs)
 
     def _read_control(self, op: dict[str, Any], operands: list[Any]) -> None:
+        """An outer value that a body overwrites becomes one more result, and in a loop one more carried value."""
         name = _operator_name(op)
-        bodies = [self._read_body(region["blocks"]) for region in op["regions"]]
-        results = self._define(op.get("O", []))
-        tensors = [*operands, *(value for body in bodies for value in body.outputs)]
-        if not all(isinstance(value, Value) for value in tensors):
+        changed = [number for number in dict.fromkeys(self._overwritten_within(op)) if number in self.values]
+        before: list[Any] = [self.values[number] for number in changed]
+        bodies = []
+        for region in op["regions"]:
+            seen = list(map(self.arrays.like, before)) if name == "while" else before
+            self.values.update(zip(changed, seen, strict=True))
+            graph, takes, gives = self._read_body(region["blocks"])
+            after: list[Any] = [self.values[number] for number in changed]
+            bodies.append(Body(graph, [*takes, *seen] if name == "while" else [], [*gives, *after]))
+        finals = list(map(self.arrays.like, before))
+        self.values.update(zip(changed, finals, strict=True))
+        results = [*self._define(op.get("O", [])), *finals]
+        if not all(isinstance(found, Content) for found in (*operands, *(x for body in bodies for x in body.gives))):
             self.draft.refuse(f"{name} over lists of tensors")
-        elif results and not self.draft.is_refused:
-            origin, (condition, *initial) = Origin(name, results[0].name), operands
-            if name == "if":
-                self.draft.graph.nodes.append(if_node(condition, bodies, results, origin))
-            else:
-                self.draft.graph.nodes.append(while_node(condition, initial, bodies[0], results, origin))
+        elif results:
+            origin = Origin(name, tensors_of(results)[0].name)
+            add_control(self.draft, self.arrays, operands[0], [*operands[1:], *before], bodies, results, origin)
 
-    def _read_body(self, blocks: list[dict[str, Any]]) -> Graph:
-        with self.draft.nested() as body:
+    def _read_body(self, blocks: list[dict[str, Any]]) -> Body:
+        graph, takes, gives = Graph(), [], []
+        with self.draft.nested(graph):
             for block in blocks:
-                body.inputs = self._define([{"%": argument["#"], "TT": argument["TT"]} for argument in block["args"]])
+                takes = self._define([{"%": argument["#"], "TT": argument["TT"]} for argument in block["args"]])
                 for op in block["ops"]:
                     if op["#"] == "2.yield":
-                        body.outputs = self._operands(op)
+                        gives = self._operands(op)
                     else:
                         self.read(op)
-        return body
+        return Body(graph, takes, gives)
+
+    def _root(self, number: int) -> int:
+        return self._aliases.get(number, number)
+
+    def _note_alias(self, op: dict[str, Any]) -> int:
+        """The id of the value that the op overwrites, or 0."""
+        is_in_place = op["#"].endswith("_") and not any(word in op["#"] for word in _STATISTICS)
+        position = _OVERWRITTEN.get(op["#"], 0 if is_in_place else None)
+        if position is None or not op.get("I") or not (number := self._root(op["I"][position]["%"])):
+            return 0
+        self._aliases[op["O"][0]["%"]] = number
+        return number
+
+    def _overwritten_within(self, op: dict[str, Any]) -> Iterator[int]:
+        return filter(None, map(self._note_alias, _ops_within(op)))
 
     def _operands(self, op: dict[str, Any]) -> list[Any]:
-        return [self.values[operand["%"]] for operand in op.get("I", ())]
+        return [self.values[self._root(operand["%"])] for operand in op.get("I", ())]
 
     def _read_operator(self, op: dict[str, Any], operands: list[_Operand], attrs: dict[str, Any]) -> None:
         name = _operator_name(op)
         results = self._define(op.get("O", []))
+        origin = Origin(name, tensors_of(results)[0].name if results else "")
         operator = OPERATORS.get(name) if op["#"].startswith("1.") else None
         if operator is None:
             self.draft.refuse(name)
-            self._refuse_within(op)
+            for inner in _ops_within(op):
+                if inner["#"].startswith("1.") and _operator_name(inner) not in OPERATORS:
+                    self.draft.refuse(_operator_name(inner))
+        elif operator.operands[:2] == ["data", "table"] and isinstance(operands[0], TensorArray):
+            arguments = dict(zip(operator.operands[2:], operands[1:], strict=True)) | attrs
+            self.arrays.apply(name, operands[0], arguments, results, origin)
+        elif any(isinstance(found, TensorArray) for found in (*operands, *results)):
+            self.draft.refuse(f"{name} of a tensor array")
         elif len(operands) > len(operator.operands):
             self.draft.refuse(f"{name} with {len(operands)} operands")
         else:
             arguments = dict(zip(operator.operands, operands, strict=False)) | attrs
-            self.draft.add(operator, arguments, results, Origin(name, results[0].name if results else ""))
+            self.draft.add(operator, arguments, tensors_of(results), origin)
 
-    def _define(self, results: list[dict[str, Any]]) -> list[Value]:
+    def _define(self, results: list[dict[str, Any]]) -> list[Content]:
         """The values for an op's results. A result that is a list gives one for each tensor."""
-        defined = []
+        defined: list[Content] = []
         for result in results:
-            number, type = result["%"], result["TT"]
-            is_list = type["#"] == "0.t_vec"
-            values = [Value(self._tensor_type(t), f"%{number}") for t in (type["D"] if is_list else [type])]
-            self.values[number] = values if is_list else values[0]
-            defined += values
+            name, type = f"%{result['%']}", result["TT"]
+            found: Content | list[Value]
+            if type["#"] == "0.t_vec":
+                found = [Value(self._tensor_type(item), name) for item in type["D"]]
+            elif type["#"] == "1.t_dense_tensor_array":
+                found = self.arrays.new(name)
+            else:
+                found = Value(self._tensor_type(type), name)
+            self.values[self._root(result["%"])] = found
+            defined += found if isinstance(found, list) else [found]
         return defined
 
     def _tensor_type(self, type: dict[str, Any]) -> TensorType:
@@ -151,17 +204,14 @@ class _Reader:
         element, shape = type["D"][:2]
         return self.draft.tensor_type(lambda: _dtype(_ELEMENTS.get(element["#"], element["#"])), list(map(int, shape)))
 
-    def _refuse_within(self, op: dict[str, Any]) -> None:
-        """Adds to the list what the bodies of a loop or a branch use."""
-        for block in (block for region in op.get("regions", ()) for block in region["blocks"]):
-            for inner in block["ops"]:
-                if inner["#"].startswith("1.") and _operator_name(inner) not in OPERATORS:
-                    self.draft.refuse(_operator_name(inner))
-                self._refuse_within(inner)
+
+def _ops_within(op: dict[str, Any]) -> Iterator[dict[str, Any]]:
+    for inner in (inner for region in op.get("regions", ()) for block in region["blocks"] for inner in block["ops"]):
+        yield inner
+        yield from _ops_within(inner)
 
 
 def _operator_name(op: dict[str, Any]) -> str:
-    # Values are single-assignment, so the in-place forms differ in name only.
     return str(op["#"]).partition(".")[2].removesuffix("_")
 
 

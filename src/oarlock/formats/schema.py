@@ -31,6 +31,7 @@ ATTR_FIELDS = (
     *("float64s", "var", "vars", "float64", "scalar", "scalars"),
 )
 DENSE_TENSOR_KIND = 7
+TENSOR_ARRAY_KIND = 13
 
 DTYPE_NAMES = {
     0: "bool",

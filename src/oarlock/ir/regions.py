@@ -3,9 +3,9 @@
 So whatever walks a graph's operands needs to know nothing about regions.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
-from oarlock.ir.graph import Graph, Value
+from oarlock.ir.graph import Graph, Node, Value
 
 
 def close_regions(regions: Sequence[Graph]) -> list[Value]:
@@ -23,6 +23,23 @@ def close_regions(regions: Sequence[Graph]) -> list[Value]:
         region.outputs = [stand_ins.get(value, value) for value in region.outputs]
         region.output_names = [str(position) for position in range(len(region.outputs))]
     return captured
+
+
+def needed_nodes(graph: Graph, outputs: Iterable[Value] | None = None) -> list[Node]:
+    """Those that `outputs`, or else the graph's own, depend on."""
+    needed = {value.node for value in (graph.outputs if outputs is None else outputs)}
+    for node in reversed(graph.nodes):
+        if node in needed:
+            needed.update(value.node for value in node.inputs)
+    return [node for node in graph.nodes if node in needed]
+
+
+def trimmed(region: Graph, inputs: Iterable[int], outputs: Iterable[int]) -> Graph:
+    """A copy with only the inputs and outputs at these positions, and the nodes that they need."""
+    results = [region.outputs[position] for position in outputs]
+    copy = region.extract(needed_nodes(region, results), [region.inputs[position] for position in inputs], results)
+    copy.output_names = [str(position) for position in range(len(results))]
+    return copy
 
 
 def _outer_values(region: Graph) -> list[Value]:

@@ -7,8 +7,9 @@ arguments, then a stand-in for each of those outer values. Its outputs are what 
 from collections.abc import Sequence
 from typing import NoReturn
 
+from oarlock import primitives as p
 from oarlock.errors import OperandError, UnsupportedError
-from oarlock.ir import Graph, Node, Origin, Value
+from oarlock.ir import Graph, Node, Origin, Value, require_equal
 from oarlock.ir.regions import close_regions
 from oarlock.operators.operator import OPERATORS, operator
 
@@ -19,6 +20,12 @@ def _not_primitives(*operands: Value) -> NoReturn:
 
 
 IF, WHILE = OPERATORS["if"], OPERATORS["while"]
+
+
+@operator()
+def increment(x: Value, *, value: float = 1.0) -> Value:
+    require_equal(x.type.count, 1, "increment takes a tensor of one element")
+    return p.add(x, p.constant(value, x.dtype))
 
 
 def if_node(condition: Value, branches: Sequence[Graph], results: Sequence[Value], origin: Origin) -> Node:
