@@ -3,8 +3,8 @@ from oarlock.operators import OPERATORS, legacy
 from tests.formats.paddle_headers import signatures
 
 WRITTEN_BY_HAND = {"if", "while"}
-# PIR has the first in place only, and the others not at all.
-NEVER_WRITTEN = {"sync_batch_norm"} | {
+# PIR has the first two in place only, and the others not at all.
+NEVER_WRITTEN = {"array_write", "sync_batch_norm"} | {
     name for name, found in OPERATORS.items() if found.function.__module__ == legacy.__name__
 }
 

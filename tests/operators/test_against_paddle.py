@@ -23,6 +23,8 @@ GONE_FROM_PADDLE = {
 LEGACY_ONLY = {"matmul_with_flatten", "soft_relu", *(name for name in OPERATORS if name.startswith("legacy_"))}
 # Random numbers, control flow and the cutting of gradients have no single answer, and tests of their own.
 TESTED_APART = set("bernoulli gaussian multinomial randint randperm uniform if while share_data".split())  # noqa: SIM905
+# Paddle writes these only for a Python list in a loop.
+TESTED_APART |= {"array_pop", "slice_array", "slice_array_dense"}
 
 
 def differences(actual, expected):
