@@ -14,10 +14,10 @@ from tests.framework.sample import every_sample
 from tests.framework.test_samples_static import build
 from tests.operators.cases import CASES
 
-# Paddle 3.3.1 cannot run these on a CPU, so tests/testing and test_old_operators.py hold their cases.
+# Paddle 3.3.1 cannot run these on a CPU, so tests/testing, test_old_operators.py and test_detector.py hold their cases.
 GONE_FROM_PADDLE = {
     *("squeeze", "unsqueeze", "flatten", "expand_as", "one_hot", "pad2d", "fill_zeros_like", "soft_relu"),
-    *("linear_interp", "bicubic_interp", "trilinear_interp", "sync_batch_norm"),
+    *("linear_interp", "bicubic_interp", "trilinear_interp", "sync_batch_norm", "multiclass_nms2"),
 }
 # It writes these only in the legacy format.
 LEGACY_ONLY = {"matmul_with_flatten", "soft_relu", *(name for name in OPERATORS if name.startswith("legacy_"))}
