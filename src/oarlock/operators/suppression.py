@@ -54,7 +54,7 @@ def multiclass_nms3(
 
 
 @operator()
-def multiclass_nms(
+def legacy_multiclass_nms(
     bboxes: Value,
     scores: Value,
     *,

@@ -15,9 +15,9 @@ from oarlock.ir.types import INT64
 from oarlock.primitives.primitive import Primitive
 
 # So many boxes are compared at once: enough to hide NumPy's cost per call, with tables that stay in the cache.
-_BLOCK = 128
+_BLOCK = 64
 # How many more candidates than results are tried at first, and how that number grows when it was too few.
-_SURPLUS = 8
+_SURPLUS = 6
 
 
 def _positions_type(*_: TensorType, **__: Any) -> TensorType:
@@ -30,16 +30,19 @@ def _joined(pieces: list[Array]) -> Array:
 
 def _overlaps(a: Array, b: Array, pixel: int) -> Array:
     """Intersection over union, of each box of `a` with each of `b`. It is NaN for two empty boxes that touch."""
-    first, second = a.T[:, :, None], np.ascontiguousarray(b.T)[:, None]
-    sides = np.minimum(first[2:], second[2:]) - np.maximum(first[:2], second[:2]) + pixel
+    first, second = np.ascontiguousarray(a.T)[:, :, None], np.ascontiguousarray(b.T)[:, None]
+    sides = np.minimum(first[2:], second[2:])
+    sides -= np.maximum(first[:2], second[:2])
+    sides += pixel
     shared = sides[0] * sides[1]
-    apart = ((second[:2] > first[2:]) | (second[2:] < first[:2])).any(0)
-    return np.where(apart, 0, shared / (_areas(a, pixel)[:, None] + _areas(b, pixel) - shared))
+    apart = (second[:2] > first[2:]) | (second[2:] < first[:2])
+    return np.where(apart[0] | apart[1], 0, shared / (_areas(first, pixel) + _areas(second, pixel) - shared))
 
 
-def _areas(boxes: Array, pixel: int) -> Array:
-    sides = boxes[:, 2:] - boxes[:, :2]
-    return np.where((sides < 0).any(1), 0, (sides[:, 0] + pixel) * (sides[:, 1] + pixel))
+def _areas(edges: Array, pixel: int) -> Array:
+    """The four edges lie along the first axis."""
+    width, height = edges[2:] - edges[:2]
+    return np.where(np.minimum(width, height) < 0, 0, (width + pixel) * (height + pixel))
 
 
 def _survivors(
@@ -50,20 +53,21 @@ def _survivors(
         return [0]
     kept: list[int] = []
     allowed, factor = (boxes.dtype.type(np.float32(number)) for number in (threshold, eta))
-    for start in range(0, len(boxes), _BLOCK):
-        block = np.arange(start, min(start + _BLOCK, len(boxes)))
-        worst = np.full(len(block), -np.inf, boxes.dtype)
-        if kept:
-            worst = overlaps(boxes[kept], boxes[block]).max(0)
-            block, worst = block[worst <= allowed], worst[worst <= allowed]
+    waiting, worst = np.arange(len(boxes)), np.full(len(boxes), -np.inf, boxes.dtype)
+    while len(waiting):
+        block, waiting, known = waiting[:_BLOCK], waiting[_BLOCK:], len(kept)
+        block_worst, worst = worst[:_BLOCK], worst[_BLOCK:]
         for place, row in enumerate(overlaps(boxes[block], boxes[block])):
-            if worst[place] <= allowed:
+            if block_worst[place] <= allowed:
                 kept.append(block[place])
                 if len(kept) == limit:
                     return kept
-                np.maximum(worst, row, out=worst)
+                np.maximum(block_worst, row, out=block_worst)
                 if factor < 1 and allowed > 0.5:
                     allowed *= factor
+        if len(waiting):
+            worst = np.maximum(worst, overlaps(boxes[kept[known:]], boxes[waiting]).max(0, initial=-np.inf))
+            waiting, worst = waiting[worst <= allowed], worst[worst <= allowed]
     return kept
 
 
@@ -95,6 +99,9 @@ def _suppress_in_image(
     """A box's fate depends only on better ones, so the search ends once the best few give enough survivors."""
     flat, length = scores.ravel(), scores.shape[1]
     candidates, tried = _above(flat, least), limit
+    if per_class and len(candidates) > per_class * len(scores):
+        cut = np.partition(np.fmax(scores, -np.inf), -per_class)[:, -per_class, None]
+        candidates = candidates[(scores >= cut).ravel()[candidates]]
     while True:
         tried = None if tried is None else tried * _SURPLUS
         pieces = []
@@ -135,7 +142,7 @@ suppress = Primitive("suppress", _positions_type, _suppress)
 
 def _suppress_in_order(boxes: Array, *, most_overlap: float) -> Array:
     def overlaps(a: Array, b: Array) -> Array:
-        return np.where((_areas(a, 0) > 0)[:, None] & (_areas(b, 0) > 0), _overlaps(a, b, 0), 0)
+        return np.where((_areas(a.T, 0) > 0)[:, None] & (_areas(b.T, 0) > 0), _overlaps(a, b, 0), 0)
 
     return np.array(_survivors(boxes, overlaps, most_overlap), np.int64)
 

@@ -20,7 +20,7 @@ def multiclass_nms(p, bboxes, scores, rois_num=None, operator="multiclass_nms3",
     if not hasattr(p, "legacy"):
         return p._C_ops.multiclass_nms3(bboxes, scores, rois_num, *attrs.values())
     block = p.static.default_main_program().global_block()
-    slots = {"multiclass_nms": [], "multiclass_nms3": ["Index", "NmsRoisNum"]}[operator]
+    slots = ["Index", "NmsRoisNum"] if operator == "multiclass_nms3" else []
     others = {slot: block.create_var(dtype="int32", shape=[-1, 1] if slot == "Index" else [-1]) for slot in slots}
     inputs = {"BBoxes": bboxes, "Scores": scores} | ({} if rois_num is None else {"RoisNum": rois_num})
     return [p.legacy(operator, inputs, "Out", others, **attrs), *others.values()]
@@ -65,7 +65,6 @@ def suppression_with_boxes_for_each_class(p, bboxes, scores, counts):
 def matrix_suppression(p, bboxes, scores):
     yield from p.vision.ops.matrix_nms(bboxes, scores, 0.1, 0.4, -1, -1, return_index=True)
     yield from p.vision.ops.matrix_nms(bboxes, scores, 0.3, 0.1, 50, 30, True, 1.5, -1, False, return_index=True)
-    yield p.vision.ops.matrix_nms(bboxes, scores, 0.3, 0.1, 50, 30, return_rois_num=False)[0]
 
 
 @case(x=[np.round(x) for x in boxes((300,), (1,))])

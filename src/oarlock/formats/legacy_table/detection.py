@@ -12,7 +12,7 @@ TRANSLATIONS = {
     "deformable_conv": Translation("deformable_conv", f"{_DEFORMABLE} Mask:mask", ("Output",)),
     "deformable_conv_v1": Translation("deformable_conv", _DEFORMABLE, ("Output",)),
     "nms": Translation("nms", "Boxes:x iou_threshold:threshold", ("KeepBoxesIdxs",)),
-    "multiclass_nms": Translation("multiclass_nms", _NMS),
+    "multiclass_nms": Translation("legacy_multiclass_nms", _NMS),
     "multiclass_nms2": Translation("multiclass_nms3", _NMS, ("Out", "Index")),
     "multiclass_nms3": Translation("multiclass_nms3", f"{_NMS} RoisNum:rois_num", ("Out", "Index", "NmsRoisNum")),
     "matrix_nms": Translation("matrix_nms", _NMS, ("Out", "Index", "RoisNum")),
