@@ -122,7 +122,7 @@ def _compile_control(node: Node, options: Options, progress: Progress) -> Execut
 
     def compile_body(region: Graph) -> Body:
         # A value that is only overwritten starts as a stand-in of any shape, which must not call for a variant.
-        used = [position for position, value in enumerate(region.inputs) if _is_read(region, value)]
+        used = [position for position, value in enumerate(region.inputs) if region.is_used(value)]
         program = trimmed(region, used, range(len(region.outputs)))
         try:
             plan = compile_program(program, options, None, progress, is_loop)
@@ -133,10 +133,6 @@ def _compile_control(node: Node, options: Options, progress: Progress) -> Execut
     kind, kernel = (Loop, "loop") if is_loop else (Branch, "branch")
     step = Step(node.origin.operator, node.origin.variable, "engine", "", kernel, node.outputs[0].type)
     return kind([step], list(map(compile_body, node.regions)))
-
-
-def _is_read(region: Graph, value: Value) -> bool:
-    return value in region.outputs or not set(value.users).isdisjoint(region.nodes)
 
 
 def _placeholder(program: Graph) -> Plan:

@@ -66,6 +66,8 @@ def _hoist(body: Graph, operands: Sequence[Value], carried: int, builder: Readin
         results += builder.call(node, [outer[value] for value in node.inputs])
         builder.origin = origin
         body.nodes.remove(node)
+        for value in node.inputs:
+            value.users.remove(node)
         node.output.node = None
         body.inputs.append(node.output)
     return results

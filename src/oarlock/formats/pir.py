@@ -68,7 +68,11 @@ class _Reader:
 
     def read(self, op: dict[str, Any]) -> None:
         if op["#"] == "p":
-            name = op["A"][3]
+            name, is_persistable = op["A"][3], op.get("OA", [1])[0]
+            if "dropout_state" in name and not is_persistable:
+                # A recurrent layer's scratch space for training. The weights file has no record for it.
+                self.values[op["O"]["%"]] = None
+                return
             parameter = Value(self._tensor_type(op["O"]["TT"]), name)
             self.values[op["O"]["%"]] = self.draft.parameters.setdefault(name, parameter)
             return
