@@ -5,7 +5,7 @@ import sys
 
 import numpy as np
 
-NAMES = ["stacked", "ragged", "appended_in_a_branch", "stopped_early", "cell", "crnn"]
+NAMES = ["stacked", "ragged", "appended_in_a_branch", "stopped_early", "decoded", "cell", "crnn"]
 
 
 def _inputs(name):
@@ -50,6 +50,18 @@ def _define(paddle):
                 break
         return x, doubled
 
+    def decoded(x, n):
+        scores, tokens = paddle.zeros([x.shape[0], 9, 3]), paddle.zeros([x.shape[0], 9], "int32")
+        previous, state = paddle.zeros([x.shape[0]], "int32"), x
+        for i in range(n + 1):
+            state = paddle.tanh(x @ paddle.eye(3) + state - nn.functional.one_hot(previous, 3))
+            previous = state.argmax(1, dtype="int32")
+            scores[:, i, :] = state
+            tokens[:, i] = previous
+            if (tokens == 2).any(-1).all():
+                break
+        return scores, tokens
+
     class Crnn(nn.Layer):
         def __init__(self):
             super().__init__()
@@ -60,7 +72,7 @@ def _define(paddle):
             return self.head(self.lstm(self.features(x).squeeze(2).transpose([0, 2, 1]))[0])
 
     cell = nn.RNN(nn.LSTMCell(3, 4), is_reverse=True)
-    return [stacked, ragged, appended_in_a_branch, stopped_early, cell, Crnn()]
+    return [stacked, ragged, appended_in_a_branch, stopped_early, decoded, cell, Crnn()]
 
 
 def _export(folder):

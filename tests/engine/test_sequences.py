@@ -34,7 +34,7 @@ def test_an_export_gives_paddle_s_eager_results(exported, name):
     check(runner(oarlock.load(exported / name)), exported / f"{name}.runs")
 
 
-@pytest.mark.parametrize("name", ["stacked", "cell", "crnn"])
+@pytest.mark.parametrize("name", ["stacked", "decoded", "cell", "crnn"])
 def test_one_compilation_serves_every_turn_and_size(exported, name, monkeypatch):
     engine = oarlock.load(exported / name)
     monkeypatch.setattr(compiler, "compile_graph", lambda *_: pytest.fail("a run needed a variant"))

@@ -26,8 +26,8 @@ def add_control(
     results: Sequence[Content],
     origin: Origin,
 ) -> None:
-    """One body makes a loop. Two, the true one first, make a branch."""
-    is_loop = len(bodies) == 1
+    """A loop has one body. A branch has two, the true one first."""
+    is_loop = origin.operator == "while"
     rows = [initial, bodies[0].takes, bodies[0].gives[1:]] if is_loop else [body.gives for body in bodies]
     for versions in zip(results, *rows, strict=False):
         arrays.unite(versions)

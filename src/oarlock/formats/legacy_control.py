@@ -54,13 +54,15 @@ class BlockReader:
         pending: _Branching | None = None
         for op in self._blocks[index].ops:
             if pending and (op.type == "while" or not set(_names_needed(op)).isdisjoint(pending.written)):
-                pending = self._finish(pending)
+                self._finish(pending)
+                pending = None
             if op.type == "while":
                 self._read_loop(op)
             elif op.type in _CONDITION_SLOTS:
                 condition, sense = _plain_condition(self._variables.read_tensor(next(_names_needed(op)), op.type))
                 if pending and pending.condition is not condition:
-                    pending = self._finish(pending)
+                    self._finish(pending)
+                    pending = None
                 pending = pending or _Branching(condition)
                 self._read_branching(op, [pending.sides[not sense], pending.sides[sense]])
             else:

@@ -54,3 +54,15 @@ def selected_output(p, x, n):
     routes = [block.create_var(dtype="float32", shape=x.shape) for _ in range(2)]
     block.append_op(type="select_output", inputs={"X": x, "Mask": n}, outputs={"Out": routes})
     return [p.legacy("select_input", {"X": routes, "Mask": n}) + x]
+
+
+@case(x=_X, n=[np.int64([3]), np.int64([1]), np.int64([5])], only="legacy")
+def array_filled_from_its_end(p, x, n):
+    items = p.tensor.create_array("float32")
+
+    def turn(i, value):
+        p.tensor.array_write(value, i - 1, items)
+        return i - 1, value + 1
+
+    p.static.nn.while_loop(lambda i, _: p.full([1], 0, "int64") < i, turn, [n + 0, x + 1])
+    return [p.tensor.manipulation.tensor_array_to_tensor(items, axis=2, use_stack=True)[0]]
