@@ -63,7 +63,7 @@ def padding_pairs(padding: Padding, count: int, channels_last: bool) -> list[lis
 
 
 def window_attrs(x: Tensor, stride: Sizes, padding: Padding, data_format: str, count: int) -> dict[str, Any]:
-    """The attributes of an operator on images or volumes. One axis of space becomes the width of an image of one row."""
+    """The attributes of a sliding window. One axis of space becomes the width of an image of one row."""
     channels_last = is_channels_last(x, data_format, count)
     if type(padding) is int:
         algorithm, paddings = "EXPLICIT", as_plane(padding, count, "padding", 0)
