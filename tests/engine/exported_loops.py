@@ -66,10 +66,13 @@ def _define(paddle):
         def __init__(self):
             super().__init__()
             self.features = nn.Sequential(nn.Conv2D(1, 6, 3, padding=1), nn.ReLU(), nn.MaxPool2D((4, 2)))
-            self.lstm, self.head = nn.LSTM(6, 20, 2, "bidirect"), nn.Linear(40, 7)
+            # Wide enough that a turn of the loop takes one step in the first, and two in the second.
+            self.lstm, self.gru = nn.LSTM(6, 200, 1, "bidirect"), nn.GRU(400, 230)
+            self.head = nn.Linear(230, 7)
 
         def forward(self, x):
-            return self.head(self.lstm(self.features(x).squeeze(2).transpose([0, 2, 1]))[0])
+            columns = self.features(x).squeeze(2).transpose([0, 2, 1])
+            return self.head(self.gru(self.lstm(columns)[0])[0])
 
     cell = nn.RNN(nn.LSTMCell(3, 4), is_reverse=True)
     return [stacked, ragged, appended_in_a_branch, stopped_early, decoded, cell, Crnn()]

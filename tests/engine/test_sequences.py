@@ -1,5 +1,6 @@
 """Python's lists and loops, and recurrent layers, as real Paddle exports them."""
 
+import json
 import pickle
 
 import numpy as np
@@ -58,6 +59,20 @@ def test_an_export_runs_as_a_layer(exported, name):
 def test_an_empty_list_cannot_be_stacked(exported):
     with pytest.raises(oarlock.InputError, match="an empty tensor array cannot become a tensor"):
         oarlock.load(exported / "stacked").run({"x0": np.ones((2, 3), np.float32), "x1": 0})
+
+
+def test_an_empty_batch_passes_through_recurrent_layers(exported):
+    (scores,) = runner(oarlock.load(exported / "crnn", backend="reference"))([np.ones((0, 1, 4, 6), np.float32)])
+    assert scores.shape == (0, 3, 7)
+
+
+def test_a_list_cannot_be_an_output(exported, tmp_path):
+    document = json.loads((exported / "stacked.json").read_bytes())
+    ops = document["program"]["regions"][0]["blocks"][0]["ops"]
+    ops[-1]["I"] = next(op["I"] for op in ops if op["#"] == "1.array_to_tensor")
+    (tmp_path / "listing.json").write_text(json.dumps(document))
+    with pytest.raises(oarlock.UnsupportedError, match="is not a single tensor"):
+        oarlock.load(tmp_path / "listing.json")
 
 
 def test_appending_seldom_copies_and_keeps_earlier_tensors():

@@ -6,12 +6,13 @@ from typing import Any, Protocol, runtime_checkable
 from oarlock import primitives as p
 from oarlock.ir import Graph, Node, Origin, Size, Value
 from oarlock.ir.builder import active_builder
+from oarlock.ir.sizes import ceil_divide
 from oarlock.ir.types import BOOL, INT64, UNKNOWN, TensorType
 from oarlock.operators.arguments import as_int
 from oarlock.operators.control_flow import WHILE
 from oarlock.operators.operator import Operator
 
-# From the number of the turn, the states and the further arguments to the next states, which keep their types.
+# From the number of the step, the states and the further arguments to the next states, which keep their types.
 # It is a module's function, since a compiled model pickles it.
 Step = Callable[..., list[Value]]
 
@@ -26,11 +27,16 @@ class _Unlisted(Operator):
         return _Unlisted, (self.name, self.function)
 
 
-def repeat(step: Step, count: Size, states: Sequence[Value], **arguments: Any) -> tuple[list[Value], Value]:
-    """The last states, and the values that the first of them had after each turn, stacked."""
+def repeat(
+    step: Step, count: Size, states: Sequence[Value], stride: int, **arguments: Any
+) -> tuple[list[Value], Value]:
+    """The last states, and the values that the first of them had after each step, stacked.
+
+    One turn of the loop takes `stride` steps, since a small step costs far less than steering does.
+    """
     builder, history = active_builder(), _as_entry(states[0])
     if isinstance(builder, _TakesRegions):
-        node = _loop(step, count, states, history, arguments, builder.origin)
+        node = _loop(step, count, stride, states, history, arguments, builder.origin)
         builder.add_control(node)
         _, history, *states = node.outputs
     else:
@@ -46,13 +52,28 @@ def _as_entry(state: Value) -> Value:
     return p.reshaped(state, (1, *state.shape))
 
 
-def _turn(turn: Value, count: Value, history: Value, states: list[Value], step: Step, **arguments: Any) -> list[Value]:
-    states, following = step(turn, states, **arguments), p.add(turn, 1)
-    return [p.less(following, count), following, p.concat(history, _as_entry(states[0]), axis=0), *states]
+def _turn(
+    turn: Value, count: Value, history: Value, states: list[Value], step: Step, stride: int, **arguments: Any
+) -> list[Value]:
+    states = step(turn, states, **arguments)
+    entries, last = [_as_entry(states[0])], p.subtract(count, 1)
+    for number in (p.add(turn, offset) for offset in range(1, stride)):
+        # The last turn may overshoot. Such steps change nothing, and their entries are cut off afterwards.
+        following, is_due = step(p.minimum(number, last), states, **arguments), p.less(number, count)
+        states = [p.where(is_due, new, old) for new, old in zip(following, states, strict=True)]
+        entries.append(_as_entry(states[0]))
+    turn = p.add(turn, stride)
+    return [p.less(turn, count), turn, p.concat(history, p.concat(*entries, axis=0), axis=0), *states]
 
 
 def _loop(
-    step: Step, count: Size, states: Sequence[Value], history: Value, arguments: dict[str, Any], origin: Origin
+    step: Step,
+    count: Size,
+    stride: int,
+    states: Sequence[Value],
+    history: Value,
+    arguments: dict[str, Any],
+    origin: Origin,
 ) -> Node:
     body, operands = Graph(), []
 
@@ -74,7 +95,9 @@ def _loop(
     }
     body.outputs = [Value(TensorType(BOOL, ())), *(Value(value.type) for value in body.inputs)]
     body.output_names = [str(position) for position in range(len(body.outputs))]
-    inner |= {name: captured(argument) for name, argument in (arguments | {"count": limit, "step": step}).items()}
+    outer = arguments | {"count": limit, "step": step, "stride": stride}
+    inner |= {name: captured(argument) for name, argument in outer.items()}
     body.nodes.append(_Unlisted(origin.operator, _turn).make_node(inner, body.outputs, origin))
-    types = [start.type, history.type.with_shape((count + 1, *states[0].shape)), *(state.type for state in states)]
+    entries = 1 + stride * ceil_divide(count, stride)
+    types = [start.type, history.type.with_shape((entries, *states[0].shape)), *(state.type for state in states)]
     return Node(WHILE, [p.less(start, limit), *operands], {}, map(Value, types), origin, [body])

@@ -6,13 +6,16 @@ from oarlock import primitives as p
 from oarlock.errors import OperandError, UnsupportedError
 from oarlock.ir import Size, Value, require_equal
 from oarlock.ir.types import INT64, dtype_named
-from oarlock.operators.arguments import require_one_of
+from oarlock.operators.arguments import as_int, require_one_of
 from oarlock.operators.indexing import split_with_num, unstack
 from oarlock.operators.loops import repeat
 from oarlock.operators.operator import operator
 from oarlock.operators.shaping import stack
 
 _GATES = {"LSTM": 4, "GRU": 3, "RNN_TANH": 1, "RNN_RELU": 1}
+# Each step of a turn has its own packed copy of the weights, and together they should stay in the cache.
+_MOST_WEIGHTS_IN_A_TURN = 1 << 18
+_MOST_STEPS_IN_A_TURN = 8
 
 
 @operator()
@@ -81,7 +84,9 @@ def _layer(
     ]
     recurrent = [p.swap_axes(_shaped(matrix, (width, hidden), "a weight"), 0, 1) for matrix in matrices[1::2]]
     arguments = {"inputs": inputs, "matrices": recurrent, "biases": list(biases[1::2]), "lengths": lengths}
-    states, history = repeat(_step, steps, states, mode=mode, **arguments)
+    weights = as_int(len(recurrent) * width * hidden, "hidden_size")
+    stride = min(1 + _MOST_WEIGHTS_IN_A_TURN // (weights + 1), _MOST_STEPS_IN_A_TURN)
+    states, history = repeat(_step, steps, states, stride, mode=mode, **arguments)
     forward, *backward = unstack(history, axis=1)
     outputs = p.concat(forward, *(p.flipped(piece, 0) for piece in backward), axis=2)
     if lengths is not None:
