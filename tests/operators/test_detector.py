@@ -1,5 +1,8 @@
 """What the comparison of the `detector` case with Paddle leaves open."""
 
+import subprocess
+import sys
+
 import numpy as np
 import pytest
 
@@ -24,6 +27,13 @@ def test_only_the_suppression_is_interpreted_and_no_count_recompiles(exported, f
     assert [count(FEEDS[0]) > 0, count(FEEDS[2])] == [True, 0]
     monkeypatch.setattr(CpuBackend, "compile", lambda *_: pytest.fail("it compiled again"))
     assert len(set(map(count, FEEDS))) > 3
+
+
+def test_a_new_process_loads_it_from_the_cache(exported):
+    folder = exported("pir") / "detector"
+    oarlock.load(folder)
+    script = "import sys, oarlock; oarlock.load(sys.argv[1]); assert 'llvmlite' not in sys.modules"
+    subprocess.run([sys.executable, "-c", script, folder], check=True, timeout=120)
 
 
 def test_multiclass_nms2_is_the_third_form_without_counts(exported, tmp_path):

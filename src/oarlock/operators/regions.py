@@ -13,7 +13,6 @@ from oarlock.operators.images import from_channels_last, to_channels_last
 from oarlock.operators.operator import operator
 from oarlock.operators.ragged import owners, tally
 from oarlock.operators.sampling import BORDER, component, counting, sample
-from oarlock.primitives.suppression import suppress
 
 # Along one axis of one bin. No real box comes near it, and it keeps the total from overflowing.
 _MOST_SAMPLES = 2**15
@@ -201,7 +200,7 @@ def generate_proposals(
     none_left = p.equal(p.reduce(chances, kind="max", axes=(1,)), -math.inf)
     chances = p.concat(chances, p.where(none_left, 0, p.constant(-math.inf, chances.dtype)), axis=1)
     boxes = p.pad(p.concat(low, high, axis=2), before=(0, 0, 0), after=(0, 1, 0), value=0)
-    kept = suppress(
+    kept = p.suppress(
         p.reshaped(boxes, (batch, 1, tried + 1, 4)),
         p.reshaped(chances, (batch, 1, tried + 1)),
         least_score=-math.inf,

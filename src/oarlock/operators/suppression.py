@@ -11,13 +11,12 @@ from oarlock.operators.boxes import require_boxes
 from oarlock.operators.operator import operator
 from oarlock.operators.ragged import owners, tally
 from oarlock.operators.sampling import counting
-from oarlock.primitives.suppression import best_scores, decay_scores, suppress, suppress_in_order
 
 
 @operator()
 def nms(x: Value, *, threshold: float = 1.0) -> Value:
     require_boxes(x, 2, "nms")
-    return suppress_in_order(x, most_overlap=threshold)
+    return p.suppress_in_order(x, most_overlap=threshold)
 
 
 @operator()
@@ -39,7 +38,7 @@ def multiclass_nms3(
         boxes, table = _shared_boxes(bboxes, scores, "multiclass_nms")
     else:
         boxes, table = _boxes_by_class(bboxes, scores, rois_num)
-    kept = suppress(
+    kept = p.suppress(
         boxes,
         _without_class(table, background_label),
         least_score=score_threshold,
@@ -96,7 +95,7 @@ def matrix_nms(
     normalized: bool = True,
 ) -> list[Value]:
     _shared_boxes(bboxes, scores, "matrix_nms")
-    decayed = decay_scores(
+    decayed = p.decay_scores(
         p.stop_gradient(bboxes),
         _without_class(p.stop_gradient(scores), background_label),
         least_score=score_threshold,
@@ -104,7 +103,7 @@ def matrix_nms(
         per_class=_limit(nms_top_k),
         sigma=gaussian_sigma if use_gaussian else None,
     )
-    kept = best_scores(decayed, least_score=post_threshold, per_image=_limit(keep_top_k))
+    kept = p.best_scores(decayed, least_score=post_threshold, per_image=_limit(keep_top_k))
     return _detections(bboxes, decayed, kept, by_image=True)
 
 

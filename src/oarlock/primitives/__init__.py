@@ -84,6 +84,7 @@ from oarlock.primitives.random_numbers import random
 from oarlock.primitives.reductions import arg_reduce, argsort, layer_norm, reduce, scan, softmax
 from oarlock.primitives.selection import nonzero
 from oarlock.primitives.sources import constant, iota, known_elements, size_tensor, sizes
+from oarlock.primitives.suppression import best_scores, decay_scores, suppress, suppress_in_order
 from oarlock.primitives.transposed_conv import conv_transpose
 from oarlock.primitives.updates import scatter, update_slice
 from oarlock.primitives.windows import conv, pool
@@ -105,6 +106,7 @@ __all__ = [
     "asin",
     "asinh",
     "atan2",
+    "best_scores",
     "bitwise_and",
     "bitwise_not",
     "bitwise_or",
@@ -120,6 +122,7 @@ __all__ = [
     "conv_transpose",
     "converted",
     "cos",
+    "decay_scores",
     "divide",
     "equal",
     "erf",
@@ -175,6 +178,8 @@ __all__ = [
     "strided_slice",
     "subtract",
     "sum_to",
+    "suppress",
+    "suppress_in_order",
     "swap_axes",
     "take_along",
     "tan",
