@@ -48,13 +48,7 @@ $(VENV)/.has-oarlock: pyproject.toml | $(BIN)/pip
 	$(PIP) install --editable .
 	@touch $@
 
-$(VENV)/.has-test $(VENV)/.has-test-models: $(VENV)/.has-test
-	$(BIN)/python -m pytest tests/slow $(ARGS)
-
-test-clients: $(VENV)/.has-test
-	$(BIN)/python -m pytest tests/clients $(ARGS)
-
-lint: $(VENV)/.has-%: pyproject.toml | $(BIN)/pip
+$(VENV)/.has-test $(VENV)/.has-lint: $(VENV)/.has-%: pyproject.toml | $(BIN)/pip
 	$(PIP) install --editable ".[$*]"
 	@touch $@
 
