@@ -1,12 +1,6 @@
 """From eager code to compiled programs and model files, by tracing."""
 
-from typing import Any
-
 from oarlock.paddle.jit.files import TranslatedLayer, load, save
 from oarlock.paddle.jit.static_function import not_to_static, to_static
 
 __all__ = ["TranslatedLayer", "load", "not_to_static", "save", "to_static"]
-
-
-def __getattr__(name: str) -> Any:
-    raise AttributeError(f"Oarlock lacks paddle.jit.{name}")

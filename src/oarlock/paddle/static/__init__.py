@@ -1,7 +1,5 @@
 """Static mode: calls are recorded into a program, which is compiled when it first runs."""
 
-from typing import Any
-
 from oarlock.paddle.core.tensor import Tensor as Variable
 from oarlock.paddle.framework.parameter import create_parameter
 from oarlock.paddle.static import nn
@@ -27,7 +25,3 @@ __all__ = [
     "program_guard",
     "save_inference_model",
 ]
-
-
-def __getattr__(name: str) -> Any:
-    raise AttributeError(f"Oarlock lacks paddle.static.{name}")
