@@ -138,7 +138,8 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         scratch = Path(folder)
         models = v4_for_paddleocr_3(scratch)
-        warm_up, *pages = (render_page(scratch, number)[0] for number in range(1, arguments.pages + 2))
+        warm_up, _ = render_page(scratch, 0, largest=(600, 300))
+        pages = [render_page(scratch, number)[0] for number in range(1, arguments.pages + 1)]
         candidates = paddle_setups(PADDLEOCR_3.with_real_paddle(scratch), arguments.threads)
         fastest, trials = try_out(candidates, models, warm_up, pages[0])
         # The first fills the cache that the second starts from.

@@ -11,10 +11,10 @@ WORDS = (
 )
 
 
-def render_page(folder: Path, number: int) -> tuple[Path, list[str]]:
+def render_page(folder: Path, number: int, largest: tuple[int, int] = (1100, 1300)) -> tuple[Path, list[str]]:
     """The image and its lines. Odd pages lie slightly askew."""
     draw = random.Random(number)
-    width, height = draw.randint(560, 1100), draw.randint(480, 1300)
+    width, height = (draw.randint(side // 2, side) for side in largest)
     page = Image.new("RGB", (width, height), "white")
     lines, top = [], 40
     while top < height - 80:

@@ -43,7 +43,7 @@ def read_on_both(folder, images, client, way_in, reader, models, **real_options)
 
 
 def check_reading(folder, *how, **real_options):
-    rendered = [render_page(folder, number) for number in (1, 2, 4)]
+    rendered = [render_page(folder, number, largest=(800, 450)) for number in (1, 2, 4)]
     images = [*(path for path, _ in rendered), folder / "upside-down.png", folder / "blank.png"]
     Image.open(images[0]).rotate(180).save(images[-2])
     Image.new("RGB", (333, 217), "white").save(images[-1])
