@@ -68,7 +68,7 @@ class _Reader:
             except UnsupportedError as error:
                 self._refuse(f"{op.type}, where {error}", outputs)
                 return
-            names = [name for slot in translation.results for name in outputs[slot]]
+            names = [name for slot in translation.results for name in outputs.get(slot, ())]
             results = [self._write(name, op) for name in names]
             self.draft.add(OPERATORS[operator], arguments, results, Origin(op.type, names[0]))
 

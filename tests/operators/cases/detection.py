@@ -63,6 +63,7 @@ def suppression_with_boxes_for_each_class(p, bboxes, scores, counts):
     scores=[*floats((2, 3, 200), low=0, high=1), np.zeros((1, 3, 5), np.float32)],
 )
 def matrix_suppression(p, bboxes, scores):
+    yield p.vision.ops.matrix_nms(bboxes, scores, 0.3, 0.1, 50, 30, return_rois_num=False)[0]
     yield from p.vision.ops.matrix_nms(bboxes, scores, 0.1, 0.4, -1, -1, return_index=True)
     yield from p.vision.ops.matrix_nms(bboxes, scores, 0.3, 0.1, 50, 30, True, 1.5, -1, False, return_index=True)
 

@@ -51,7 +51,7 @@ class Config(Switches):
         return self._model if not self._params and os.path.isdir(self._model) else ""
 
     def prog_file(self) -> str:
-        return "" if self.model_dir() else self._model
+        return self._model
 
     def params_file(self) -> str:
         return self._params
