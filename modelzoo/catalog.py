@@ -48,6 +48,8 @@ MODELS: dict[str, Model] = {
         Model("cls", _CLS, (6, 3, 48, 192), samples.noise),
         _classifier("resnet50", "resnet50"),
         _classifier("mobilenetv3", "mobilenet_v3_large"),
+        *(_classifier(name, name) for name in ("vgg11", "mobilenet_v2", "googlenet", "squeezenet1_1")),
+        *(_classifier(name, name) for name in ("shufflenet_v2_x1_0", "densenet121", "resnext50_32x4d", "resnet18")),
         Model("encoder", Exported("encoder"), (1, 128), samples.token_ids),
     )
 }

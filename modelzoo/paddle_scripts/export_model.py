@@ -8,6 +8,8 @@ from paddle import nn
 from paddle.static import InputSpec
 
 BATCH_NORMS = (nn.BatchNorm, nn.BatchNorm1D, nn.BatchNorm2D)
+# Paddle cannot export these for images of any size, or paddle2onnx cannot convert that.
+NEED_FIXED_IMAGES = ("shufflenet", "googlenet", "vgg")
 
 
 class Encoder(nn.Layer):
@@ -47,7 +49,8 @@ def main(architecture: str, folder: Path) -> None:
         vary_scales_and_biases(model)
     else:
         model = getattr(paddle.vision.models, architecture)()
-        spec = InputSpec([None, 3, None, None], "float32", "x")
+        side = 224 if architecture.startswith(NEED_FIXED_IMAGES) else None
+        spec = InputSpec([None, 3, side, side], "float32", "x")
         vary_scales_and_biases(model)
         calibrate_batch_norms(model)
     model.eval()

@@ -11,7 +11,7 @@
 #include <stdlib.h>
 #include <time.h>
 
-int oarlock_sizes(const int64_t *sizes, int64_t *results);
+int oarlock_sizes(const int64_t *sizes, int64_t threads, int64_t *results);
 int oarlock_run(const int64_t *sizes, void **tensors, const void *weights, void *arena, int64_t arena_bytes,
                 void *pool, int64_t threads, int64_t *status, void *clock);
 int oarlock_grow_pool(void *pool, int64_t threads);
@@ -37,7 +37,7 @@ int main(int count, char **arguments) {
     if (count != 7 || oarlock_grow_pool(pool, THREADS)) return 1;
     int64_t sizes[] = {atol(arguments[4]), atol(arguments[5]), atol(arguments[6])};
     int64_t results[3] = {0}, status[STATUS_WORDS];
-    int checked = oarlock_sizes(sizes, results);
+    int checked = oarlock_sizes(sizes, THREADS, results);
 
     size_t output_bytes = results[1] * results[2] * sizeof(float);
     void *weights = read_file(arguments[1]), *arena = allocate(results[0]);

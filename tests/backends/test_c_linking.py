@@ -21,8 +21,9 @@ def test_the_classifier_runs_from_c(tmp_path):
     (stage,) = plan.stages
     segment = stage.executable
     assert [symbol.name for symbol in segment.symbols] == ["x.dim0", "x.dim2", "x.dim3"]
-    code, program, weights, feed, result = (tmp_path / name for name in ("cls.o", "cls", "weights", "in", "out"))
-    code.write_bytes(segment.object_code)
+    program, weights, feed, result = (tmp_path / name for name in ("cls", "weights", "in", "out"))
+    for number, code in enumerate(segment.objects):
+        (tmp_path / f"{number}.o").write_bytes(code)
     segment.weights.tofile(weights)
     definitions = [
         f"-DPOOL_BYTES={abi.POOL_BYTES}",
@@ -30,7 +31,9 @@ def test_the_classifier_runs_from_c(tmp_path):
         f"-DSYSTEM_FUNCTIONS={','.join(abi.SYSTEM_FUNCTIONS)}",
     ]
     source = Path(__file__).with_name("run_classifier.c")
-    subprocess.run(["cc", *definitions, source, code, "-pthread", "-o", program], check=True, timeout=60)
+    subprocess.run(
+        ["cc", *definitions, source, *tmp_path.glob("*.o"), "-pthread", "-o", program], check=True, timeout=60
+    )
 
     def run(image):
         image.tofile(feed)

@@ -35,7 +35,7 @@ def result_bits(network, threads, sizes=SIZES):
 def test_any_number_of_threads_gives_the_same_bits(target):
     network = Compiled(target, every_kind_of_kernel, TYPE)
     network.check([SIZES], tolerance=1e-3)
-    assert len({result_bits(network, threads) for threads in (1, 2, 3, 5, 2)}) == 1
+    assert len({result_bits(network, threads) for threads in (1, 2, 3, 5, 16, 2)}) == 1
 
 
 def test_concurrent_callers_of_different_sizes(network):

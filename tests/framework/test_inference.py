@@ -118,7 +118,7 @@ def test_buffers_and_files_of_any_name(tmp_path, suffix):
 
 def test_a_config_reports_what_it_was_given(graph):
     config = Config(graph.parent)
-    assert (config.model_dir(), config.prog_file(), config.ir_optim()) == (str(graph.parent), "", True)
+    assert (config.model_dir(), config.prog_file(), config.ir_optim()) == (str(graph.parent),) * 2 + (True,)
     config.set_prog_file(graph)
     config.set_params_file(graph.with_suffix(".pdiparams"))
     config.switch_ir_optim(False)

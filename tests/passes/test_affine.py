@@ -4,7 +4,9 @@ import numpy as np
 import pytest
 
 from oarlock import primitives as p
-from tests.support.graphs import conv, tensor, weight
+from oarlock.codegen.targets import host_targets
+from oarlock.passes import optimize
+from tests.support.graphs import Compiled, build, conv, grid, tensor, weight
 
 IMAGE = tensor("n", "h", "w", 4)
 
@@ -64,3 +66,16 @@ def test_a_shift_stays_before_infinite_weights(optimized_ops):
         return p.matmul(p.add(x, 9), p.constant([[np.inf], [1]], x.dtype))
 
     assert optimized_ops(function, tensor("h", 2)) == ["add", "matmul"]
+
+
+@pytest.mark.parametrize(("outputs", "strides", "summed"), [(12, (1, 1), 4), (6, (1, 1), 6), (12, (2, 1), 12)])
+def test_a_sum_over_pixels_moves_before_a_pointwise_convolution_that_widens(outputs, strides, summed):
+    def function(x):
+        y = p.add(conv(x, weight(1, 1, 4, outputs), strides=strides), weight(outputs))
+        return p.reduce(y, kind="sum", axes=(1, 2))
+
+    type = tensor("n", "h", "w", 4)
+    graph = build(function, type)
+    optimize(graph)
+    assert [node.output.shape[3] for node in graph.nodes if node.op is p.reduce] == [summed]
+    Compiled(host_targets()[0], function, type).check(grid(n=[2], h=[1, 5], w=[3]))

@@ -167,12 +167,12 @@ class Compiled:
         self.plan = compile_graph(graph, Options("cpu", "fp32", target))
         self.steps = self.plan.steps
 
-    def check(self, all_sizes=({},), inputs=None, tolerance=2e-5):
+    def check(self, all_sizes=({},), inputs=None, tolerance=2e-5, threads=1):
         assert [step.reason for step in self.steps if step.backend != "cpu"] == []
         stages = [dataclasses.replace(stage, executable=_fenced(stage.executable)) for stage in self.plan.stages]
         fenced = dataclasses.replace(self.plan, stages=stages)
         for sizes in all_sizes:
-            call = call_with(sizes)
+            call = call_with(sizes, threads)
             arrays = random_inputs(self.types, sizes) if inputs is None else inputs
             assert self.plan.broken_guard(call.sizes) is None
             assert_same(fenced.run(arrays, call), self.reference.run(arrays, call), f"at {sizes}", tolerance)

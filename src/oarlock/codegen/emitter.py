@@ -3,6 +3,7 @@
 from collections import ChainMap
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Any
 
 
 class Emitter:
@@ -15,6 +16,9 @@ class Emitter:
         # The pure instructions whose results can be reused here: those of this scope and the enclosing ones.
         self._prologue_results: ChainMap[str, str] = ChainMap()
         self._reusable = self._prologue_results.new_child()
+        # What the current block knows its variables to hold, and the stores that it still owes them.
+        self.variables: dict[str, Any] = {}
+        self.owed_stores: dict[str, str] = {}
 
     def text(self) -> str:
         return "\n".join(["prologue:", *self._prologue, "br label %body", "body:", *self._body])
@@ -40,6 +44,10 @@ class Emitter:
                 return scope[instruction]
         name = self._reusable[instruction] = self.impure(instruction)
         return name
+
+    def end_block(self, terminator: str) -> None:
+        self._lines += [*self.owed_stores.values(), terminator]
+        self.variables, self.owed_stores = {}, {}
 
     def start_block(self, label: str) -> None:
         self._lines.append(f"{label}:")

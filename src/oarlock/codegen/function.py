@@ -28,12 +28,16 @@ class Variable:
 
     @property
     def value(self) -> Reg:
-        emitter = self._slot.emitter
-        return Reg(emitter, self._type, emitter.impure(f"load {self._type}, {self._slot}"))
+        emitter, name = self._slot.emitter, self._slot.name
+        if name not in emitter.variables:
+            emitter.variables[name] = Reg(emitter, self._type, emitter.impure(f"load {self._type}, ptr {name}"))
+        known: Reg = emitter.variables[name]
+        return known
 
     @value.setter
     def value(self, new: Reg) -> None:
-        self._slot.emitter.statement(f"store {new}, {self._slot}")
+        emitter, name = self._slot.emitter, self._slot.name
+        emitter.variables[name], emitter.owed_stores[name] = new, f"store {new}, ptr {name}"
 
 
 class Function:
@@ -97,11 +101,11 @@ class Function:
     @contextmanager
     def forever(self) -> Iterator[None]:
         head, end = self.emitter.fresh("loop"), self.emitter.fresh("end")
-        self.emitter.statement(f"br label %{head}")
+        self.emitter.end_block(f"br label %{head}")
         self.emitter.start_block(head)
         with self._breakable(end):
             yield
-        self.emitter.statement(f"br label %{head}")
+        self.emitter.end_block(f"br label %{head}")
         self.emitter.start_block(end)
 
     def break_if(self, condition: Reg) -> None:
@@ -116,7 +120,7 @@ class Function:
         self.emitter.start_block(then)
         with self.emitter.scope():
             yield
-        self.emitter.statement(f"br label %{end}")
+        self.emitter.end_block(f"br label %{end}")
         self.emitter.start_block(end)
 
     def either(self, condition: Reg) -> Iterator[bool]:
@@ -127,13 +131,13 @@ class Function:
             self.emitter.start_block(label)
             with self.emitter.scope():
                 yield label == then
-            self.emitter.statement(f"br label %{end}")
+            self.emitter.end_block(f"br label %{end}")
         self.emitter.start_block(end)
 
     def leave(self, value: Operand | None = None) -> None:
         """Returns. A function with a result must do so on every path."""
         returned = "void" if self.result is None or value is None else self.constant(value, self.result)
-        self.emitter.statement(f"ret {returned}")
+        self.emitter.end_block(f"ret {returned}")
         self.emitter.start_block(self.emitter.fresh("dead"))
 
     def symbol(self, name: str) -> Reg:
@@ -172,7 +176,7 @@ class Function:
         return ", ".join(str(self.constant(argument)) for argument in arguments)
 
     def _branch(self, condition: Reg, if_true: str, if_false: str) -> None:
-        self.emitter.statement(f"br {condition}, label %{if_true}, label %{if_false}")
+        self.emitter.end_block(f"br {condition}, label %{if_true}, label %{if_false}")
 
     @contextmanager
     def _breakable(self, end: str) -> Iterator[None]:

@@ -1,6 +1,7 @@
-"""Lays an ELF object out as one flat image, which runs at any address without further work."""
+"""Lays ELF objects out as one flat image, which runs at any address without further work."""
 
 import struct
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -14,7 +15,7 @@ _RELATIVE = (2, 4)
 @dataclass(frozen=True)
 class Image:
     code: bytes
-    # The offset of each exported function.
+    # The offset of each function.
     exports: dict[str, int]
 
 
@@ -31,36 +32,49 @@ class _Section(NamedTuple):
     entry_size: int
 
 
-def link(elf: bytes) -> Image:
-    (table,), (count,) = struct.unpack_from("<Q", elf, 0x28), struct.unpack_from("<H", elf, 0x3C)
-    sections = [_Section(*fields) for fields in struct.iter_unpack("<IIQQQQIIQQ", elf[table : table + 64 * count])]
+class _Object:
+    def __init__(self, elf: bytes, image: bytearray) -> None:
+        """Appends what is needed at run time to the image."""
+        self._elf = elf
+        (table,), (count,) = struct.unpack_from("<Q", elf, 0x28), struct.unpack_from("<H", elf, 0x3C)
+        headers = struct.iter_unpack("<IIQQQQIIQQ", elf[table : table + 64 * count])
+        self._sections = sections = [_Section(*fields) for fields in headers]
+        self._starts: dict[int, int] = {}
+        for number, section in enumerate(sections):
+            if section.flags & _ALLOCATED:
+                image += bytes(-len(image) % max(section.alignment, 1))
+                self._starts[number] = len(image)
+                image += self._content(section)
 
-    def content(section: _Section) -> bytes:
-        return elf[section.offset : section.offset + section.size]
+        symbol_table = next(section for section in sections if section.type == _SYMBOL_TABLE)
+        strings = self._content(sections[symbol_table.link])
+        # For each symbol its address, or its name if another object defines it.
+        self._symbols: list[int | str] = []
+        self.exports: dict[str, int] = {}
+        for start, info, _, home, value, _ in struct.iter_unpack("<IBBHQQ", self._content(symbol_table)):
+            name = strings[start : strings.index(0, start)].decode()
+            self._symbols.append(self._starts[home] + value if home in self._starts else name)
+            if home in self._starts and info >> 4 == _GLOBAL:
+                self.exports[name] = self._starts[home] + value
 
+    def relocations(self) -> Iterator[tuple[int, int, int | str, int]]:
+        """Each one's place in the image, its kind, its symbol and its addend."""
+        for section in self._sections:
+            if section.type == _RELOCATIONS and section.info in self._starts:
+                for offset, kind, symbol, addend in struct.iter_unpack("<QIIq", self._content(section)):
+                    yield self._starts[section.info] + offset, kind, self._symbols[symbol], addend
+
+    def _content(self, section: _Section) -> bytes:
+        return self._elf[section.offset : section.offset + section.size]
+
+
+def link(elves: Sequence[bytes]) -> Image:
     image = bytearray()
-    starts: dict[int, int] = {}
-    for number, section in enumerate(sections):
-        if section.flags & _ALLOCATED:
-            image += bytes(-len(image) % max(section.alignment, 1))
-            starts[number] = len(image)
-            image += content(section)
-
-    symbol_table = next(section for section in sections if section.type == _SYMBOL_TABLE)
-    strings = content(sections[symbol_table.link])
-    names, addresses, exports = [], {}, {}
-    for number, (name, info, _, home, value, _) in enumerate(struct.iter_unpack("<IBBHQQ", content(symbol_table))):
-        names.append(strings[name : strings.index(0, name)].decode())
-        if home in starts:
-            addresses[number] = starts[home] + value
-            if info >> 4 == _GLOBAL:
-                exports[names[-1]] = addresses[number]
-
-    for section in sections:
-        if section.type == _RELOCATIONS and section.info in starts:
-            for offset, kind, symbol, addend in struct.iter_unpack("<QIIq", content(section)):
-                if kind not in _RELATIVE or symbol not in addresses:
-                    raise AssertionError(f"generated code needs {names[symbol]!r} by relocation {kind}")
-                place = starts[section.info] + offset
-                struct.pack_into("<i", image, place, addresses[symbol] + addend - place)
+    objects = [_Object(elf, image) for elf in elves]
+    exports = {name: address for found in objects for name, address in found.exports.items()}
+    for place, kind, symbol, addend in (relocation for found in objects for relocation in found.relocations()):
+        address = exports.get(symbol) if isinstance(symbol, str) else symbol
+        if kind not in _RELATIVE or address is None:
+            raise AssertionError(f"generated code needs {symbol!r} by relocation {kind}")
+        struct.pack_into("<i", image, place, address + addend - place)
     return Image(bytes(image), exports)

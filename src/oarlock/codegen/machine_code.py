@@ -1,24 +1,44 @@
-"""Has LLVM turn a module into a position-independent ELF object."""
+"""Has LLVM turn modules into position-independent ELF objects, several at once."""
+
+import ctypes
+from concurrent.futures import Executor, Future
 
 import llvmlite.binding as llvm
+from llvmlite.binding import ffi
 
-from oarlock.codegen.module import Module
+from oarlock.codegen.targets import Target
 
 _TRIPLE = "x86_64-unknown-linux-gnu"
 
 llvm.initialize_all_targets()
 llvm.initialize_all_asmprinters()
 
+# llvmlite holds one lock around every call. LLVM needs none between threads that each have their own context.
+_emit_unlocked = ffi.lib.LLVMPY_TargetMachineEmitToMemory._cfn
 
-def compile_object(module: Module) -> bytes:
+
+def start_compiling(text: str, target: Target, helpers: Executor) -> Future[bytes]:
+    """The short steps run here, since a helper would wait for the GIL after each."""
     machine = llvm.Target.from_triple(_TRIPLE).create_target_machine(
-        cpu=module.target.llvm_cpu, opt=2, reloc="pic", codemodel="small"
+        cpu=target.llvm_cpu, opt=2, reloc="pic", codemodel="small"
     )
-    with machine, llvm.create_context() as context, llvm.parse_assembly(module.text(), context) as parsed:
-        parsed.triple, parsed.data_layout = _TRIPLE, str(machine.target_data)
-        parsed.verify()
-        # Kernels are already vector code. All they need is their variables moved from the stack to registers.
-        passes = llvm.create_new_module_pass_manager()
-        passes.add_sroa_pass()
-        passes.run(parsed, llvm.create_pass_builder(machine, llvm.create_pipeline_tuning_options()))
-        return bytes(machine.emit_object(parsed))
+    context = llvm.create_context()
+    module = llvm.parse_assembly(text, context)
+    module.triple, module.data_layout = _TRIPLE, str(machine.target_data)
+    module.verify()
+    # Kernels are already vector code. All they need is their variables moved from the stack to registers.
+    passes = llvm.create_new_module_pass_manager()
+    passes.add_sroa_pass()
+    with passes, llvm.create_pass_builder(machine, llvm.create_pipeline_tuning_options()) as builder:
+        passes.run(module, builder)
+    return helpers.submit(_emit, machine, context, module)
+
+
+def _emit(machine: llvm.TargetMachine, context: llvm.ContextRef, module: llvm.ModuleRef) -> bytes:
+    with machine, context, module, ffi.OutputString() as error:
+        buffer = _emit_unlocked(machine, module, True, error)
+        if not buffer:
+            raise AssertionError(f"LLVM cannot compile the generated code: {error}")
+        code = ctypes.string_at(ffi.lib.LLVMPY_GetBufferStart(buffer), ffi.lib.LLVMPY_GetBufferSize(buffer))
+        ffi.lib.LLVMPY_DisposeMemoryBuffer(buffer)
+    return code

@@ -51,6 +51,13 @@ class Pointer:
         loaded = Reg(emitter, type, name)
         return loaded.to(BIT) if self.element is BIT else loaded
 
+    def load_in_order(self, lanes: int = 0, mask: Reg | None = None) -> Reg:
+        """LLVM would do all loads of a long block first, and then spill them. These it leaves where they are."""
+        if mask is not None:
+            return self.load(lanes, mask)
+        emitter, type = self.address.emitter, self.element.vector(lanes)
+        return Reg(emitter, type, emitter.impure(f"load volatile {type}, {self.address}, align {self._bytes}"))
+
     def store(self, value: Reg, mask: Reg | None = None) -> None:
         emitter = self.address.emitter
         value = value.to(BYTE) if self.element is BIT else value

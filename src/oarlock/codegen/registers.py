@@ -65,6 +65,11 @@ class Reg:
             opcode = "trunc" if new.bits < old.bits else "sext" if old.kind == "signed" else "zext"
         return self.derive(f"{opcode} {self} to {new}", new)
 
+    def in_order(self) -> Reg:
+        """The same vector, but computed before any later `Pointer.load_in_order`."""
+        pin = f'call {self.type} asm sideeffect "", "=v,0"({self})'
+        return Reg(self.emitter, self.type, self.emitter.impure(pin))
+
     def bits_as(self, element: Type) -> Reg:
         new = element.vector(self.type.lanes)
         return self.derive(f"bitcast {self} to {new}", new)
@@ -167,6 +172,12 @@ def select(condition: Reg, if_true: Operand, if_false: Operand) -> Reg:
     lanes = max(condition.type.lanes, a.type.lanes)
     a, b = a.splat(lanes), b.splat(lanes)
     return a.derive(f"select {condition}, {a}, {b}")
+
+
+def shuffle(a: Reg, b: Reg, order: Sequence[int]) -> Reg:
+    """Picks lanes, counting those of `a` and then those of `b`."""
+    lanes = f"{I32.vector(len(order))} <{', '.join(f'i32 {lane}' for lane in order)}>"
+    return a.derive(f"shufflevector {a}, {b}, {lanes}", a.type.vector(len(order)))
 
 
 def intrinsic(name: str, result: Type, arguments: Sequence[Reg]) -> Reg:

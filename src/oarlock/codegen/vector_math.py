@@ -7,7 +7,7 @@ within a few units in the last place. Every function passes NaN on.
 import math
 from collections.abc import Callable, Sequence
 
-from oarlock.codegen.registers import Index, Reg, fma, lanewise, larger, select, smaller
+from oarlock.codegen.registers import Index, Reg, fma, lanewise, larger, select, shuffle, smaller
 from oarlock.codegen.types import F32, F64, I32, I64
 
 # Adding this to a small float32 rounds it to an integer, which the low bits then hold.
@@ -118,13 +118,8 @@ def across_lanes(x: Reg, combine: Callable[[Reg, Reg], Reg]) -> Reg:
     """Combines the lanes of a vector into a scalar, by halves."""
     while x.type.lanes > 1:
         half = x.type.lanes // 2
-        x = combine(_lanes(x, range(half)), _lanes(x, range(half, 2 * half)))
+        x = combine(shuffle(x, x, range(half)), shuffle(x, x, range(half, 2 * half)))
     return x.derive(f"extractelement {x}, i32 0", x.type.element)
-
-
-def _lanes(x: Reg, picked: Sequence[int]) -> Reg:
-    order = f"{I32.vector(len(picked))} <{', '.join(f'i32 {lane}' for lane in picked)}>"
-    return x.derive(f"shufflevector {x}, {x.type} poison, {order}", x.type.vector(len(picked)))
 
 
 def clamp(x: Reg, low: float, high: float) -> Reg:

@@ -8,6 +8,7 @@ import numpy as np
 
 from oarlock import primitives as p
 from oarlock.ir import Graph, Node, Value
+from oarlock.ir.sizes import proved_at_least
 from oarlock.ir.types import is_float
 from oarlock.primitives.windows import reads_padding
 
@@ -46,6 +47,23 @@ def fold_into_consumer(graph: Graph, node: Node) -> Value | None:
     return p.add(_with_operands(node, x, weight), bias)
 
 
+def sum_before_widening(graph: Graph, node: Node) -> Value | None:
+    """The sum over the pixels of a pointwise convolution is the convolution of the sum, which reads fewer channels."""
+    if node.op is not p.reduce or node.attrs != {"kind": "sum", "axes": (1, 2)}:
+        return None
+    summed, bias = node.inputs[0], None
+    if summed.made_by(p.add) and (step := _per_channel_step(summed)):
+        summed, bias = step
+    if not (product := _product(summed)) or product.op is not p.conv:
+        return None
+    (x, weight), attrs = product.inputs, product.attrs
+    pointwise = weight.shape[:2] == attrs["strides"] == (1, 1) and attrs["padding"] == (0, 0)
+    if not pointwise or attrs["size"] != x.shape[1:3] or not proved_at_least(weight.shape[3], 2 * x.shape[3]):
+        return None
+    total = p.conv(p.reduce(x, **node.attrs), weight, **{**attrs, "size": (1, 1)})
+    return p.add(total, p.multiply(bias, x.shape[1] * x.shape[2])) if bias else total
+
+
 def _per_channel_step(value: Value) -> tuple[Value, Value] | None:
     """`x` and `c`, where `value` is `x + c` or `x * c`, and `c` varies along the last axis at most."""
     if not (node := value.made_by(p.add, p.multiply)) or not is_float(value.dtype):
@@ -80,4 +98,4 @@ def _by_weight_row(product: Node, amount: Value) -> Value:
     return p.reshaped(spread, (depth, channels))
 
 
-RULES = (fold_into_producer, fold_into_consumer)
+RULES = (fold_into_producer, fold_into_consumer, sum_before_widening)

@@ -51,10 +51,9 @@ def narrow(x: Value, axis: int, start: Size, count: Size, step: int = 1) -> Valu
 
 def repeat_elements(x: Value, repeats: Sequence[Size]) -> Value:
     """Each element `repeats[axis]` times in a row, along every axis."""
-    pairs = list(zip(x.shape, repeats, strict=True))
-    spaced = reshaped(x, [size for old, _ in pairs for size in (old, 1)])
-    stretched = broadcast_to(spaced, [size for pair in pairs for size in pair])
-    return reshaped(stretched, [old * times for old, times in pairs])
+    runs = [(old,) if times == 1 else (old, times) for old, times in zip(x.shape, repeats, strict=True)]
+    spaced = reshaped(x, [size for run in runs for size in (run[0], 1)[: len(run)]])
+    return reshaped(broadcast_to(spaced, [size for run in runs for size in run]), list(map(product, runs)))
 
 
 def clamp(x: Value, low: Value | float | Size, high: Value | float | Size) -> Value:

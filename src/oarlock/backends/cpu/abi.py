@@ -15,6 +15,10 @@ OK, ARENA_TOO_SMALL, BAD_INDEX = 0, -1, -2
 # The words of a call's status: the arena's size, and the step, value and limit of an index out of range.
 STATUS_ARENA, STATUS_STEP, STATUS_INDEX, STATUS_LIMIT = range(STATUS_WORDS := 4)
 
+# The words of a clock: the address of clock_gettime, the time of the last stamp, the step that is running, and from
+# there on the nanoseconds of each step.
+CLOCK_READER, CLOCK_LAST, CLOCK_STEP, CLOCK_TOTALS = range(4)
+
 # The pool is zeroed memory that starts with the addresses of these functions.
 SYSTEM_FUNCTIONS = (
     "pthread_create",
@@ -26,7 +30,6 @@ SYSTEM_FUNCTIONS = (
     "pthread_cond_wait",
     "pthread_cond_signal",
     "sched_yield",
-    "clock_gettime",
 )
 MOST_THREADS = 1024
 POOL_SLOT_WORDS = 64

@@ -4,22 +4,22 @@ Buffers are packed at typical sizes. What is kept is only which buffer lies abov
 starts where the highest of those below it ends, so no size can make two live buffers overlap.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
-from oarlock.backends.cpu.estimates import typical
 from oarlock.backends.cpu.storage import Buffer
+from oarlock.ir import Size
 
 # For each buffer, the buffers that it must lie above. Those come earlier.
 ArenaPlan = dict[Buffer, list[Buffer]]
 
 
-def plan_arena(buffers_by_step: Sequence[Sequence[Buffer]]) -> ArenaPlan:
+def plan_arena(buffers_by_step: Sequence[Sequence[Buffer]], estimate: Callable[[Size], int]) -> ArenaPlan:
     lives: dict[Buffer, tuple[int, int]] = {}
     for step, buffers in enumerate(buffers_by_step):
         for buffer in buffers:
             if buffer.space == "arena":
                 lives[buffer] = lives.get(buffer, (step, step))[0], step
-    sizes = {buffer: max(typical(buffer.where), 1) for buffer in lives}
+    sizes = {buffer: max(estimate(buffer.where), 1) for buffer in lives}
     rivals = _overlapping(lives)
     starts: dict[Buffer, int] = {}
     for buffer in sorted(lives, key=lambda buffer: -sizes[buffer]):

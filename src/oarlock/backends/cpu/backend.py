@@ -1,10 +1,12 @@
 """Which nodes the CPU back end takes, and the path from a segment to machine code."""
 
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
 from oarlock import primitives as p
-from oarlock.backends.cpu.arena import plan_arena
+from oarlock.backends.cpu.bands import Windows
+from oarlock.backends.cpu.chains import Chain, find_chains
 from oarlock.backends.cpu.entry import define_entry
 from oarlock.backends.cpu.executable import NativeSegment
 from oarlock.backends.cpu.fusion import Group, fuse
@@ -12,17 +14,19 @@ from oarlock.backends.cpu.kernel import Kernel, Launch
 from oarlock.backends.cpu.kernels import emit_kernel
 from oarlock.backends.cpu.lanewise import lanewise_refusal
 from oarlock.backends.cpu.prepare import prepare
+from oarlock.backends.cpu.schedule import make_schedule
 from oarlock.backends.cpu.storage import Storage
 from oarlock.backends.cpu.workers import define_pool
 from oarlock.backends.interface import Progress, Step
 from oarlock.codegen.linker import link
-from oarlock.codegen.machine_code import compile_object
+from oarlock.codegen.machine_code import start_compiling
 from oarlock.codegen.module import Module
 from oarlock.codegen.targets import Target
 from oarlock.codegen.types import SCALARS
 from oarlock.ir import Graph, Node
 from oarlock.ir.types import FLOAT32, static_shape
 
+_LINES_PER_PIECE, _MOST_HELPERS = 2500, 8
 _FLOAT32_ONLY = (p.conv, p.matmul, p.pool, p.softmax, p.layer_norm)
 _ANY_DTYPE = (
     *p.VIEWS,
@@ -60,24 +64,26 @@ class CpuBackend:
         prepare(segment)
         groups = fuse(segment)
         storage = Storage(segment, groups)
+        chains = find_chains(segment, groups)
         module = Module(self.target)
-        launches, steps = [], []
-        for number, group in enumerate(groups, 1):
-            progress(f"generating kernel {number} of {len(groups)}")
-            kernel = Kernel(self.target, storage, group)
-            emit_kernel(kernel)
-            launches.append(kernel.finish(module))
-            steps.append(self._describe(group, launches[-1]))
-        define_pool(module)
-        symbols = define_entry(module, segment, launches, plan_arena([launch.buffers for launch in launches]))
-        progress(f"compiling {len(groups)} kernels to {self.target.name}")
-        # Both leave the GIL free for most of their time.
-        with ThreadPoolExecutor(1) as helper:
-            weights = helper.submit(storage.weights.pack)
-            object_code = compile_object(module)
-        return NativeSegment(
-            object_code, link(object_code), weights.result(), symbols, [value.type for value in segment.outputs], steps
-        )
+        launches: list[Launch] = []
+        steps, pieces = [], []
+        # LLVM and NumPy both leave the GIL free for most of their time.
+        with ThreadPoolExecutor(_MOST_HELPERS) as helpers:
+            for group, windows in (pair for chain in chains for pair in _with_windows(chain, storage)):
+                progress(f"compiling kernel {len(launches) + 1} of {len(groups)} to {self.target.name}")
+                kernel = Kernel(self.target, storage, group, windows)
+                emit_kernel(kernel)
+                launches.append(kernel.finish(module))
+                steps.append(self._describe(group, launches[-1]))
+                if module.pending_lines > _LINES_PER_PIECE:
+                    pieces.append(start_compiling(module.take_piece(), self.target, helpers))
+            define_pool(module)
+            symbols = define_entry(module, segment, make_schedule(chains, launches, storage))
+            pieces.append(start_compiling(module.take_piece(), self.target, helpers))
+            weights = storage.weights.pack()
+        objects = [piece.result() for piece in pieces]
+        return NativeSegment(objects, link(objects), weights, symbols, [value.type for value in segment.outputs], steps)
 
     def _describe(self, group: Group, launch: Launch) -> Step:
         main = (group.anchor or next((n for n in group.nodes if n.op is p.gather), group.root)).origin
@@ -85,3 +91,11 @@ class CpuBackend:
         fused = tuple(origin.operator for origin in others)
         result = group.root.output.type
         return Step(main.operator, main.variable, self.name, "", launch.function, result, fused, launch.flops)
+
+
+def _with_windows(chain: Chain, storage: Storage) -> Iterator[tuple[Group, Windows | None]]:
+    before = None
+    for stage in chain.stages:
+        own = storage.placement(stage.result).buffer if stage.windowed else None
+        yield stage.group, Windows(before, own) if len(chain.stages) > 1 else None
+        before = own

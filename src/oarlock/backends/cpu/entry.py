@@ -1,129 +1,186 @@
-"""Generates a segment's two entry functions: the one that checks sizes, and the one that runs the kernels."""
+"""Generates a segment's two entry functions: the one that checks sizes, and the one that runs the kernels.
 
-from collections.abc import Callable, Sequence
-from functools import cache, reduce
+Both first work out a list of values: the sizes, and the offsets in the arena. Each word of the schedule is then one
+of the values plus a constant.
+"""
+
+from collections.abc import Hashable, Sequence
+from functools import cache
 
 from oarlock.backends.cpu import abi, workers
-from oarlock.backends.cpu.arena import ArenaPlan
+from oarlock.backends.cpu.arena import plan_arena
 from oarlock.backends.cpu.arithmetic import emit_size
-from oarlock.backends.cpu.kernel import Launch, Status
+from oarlock.backends.cpu.band_runner import band_runner
+from oarlock.backends.cpu.clock import define_clock, stamp
+from oarlock.backends.cpu.kernel import Status
+from oarlock.backends.cpu.schedule import RECORD_WORDS, THREADS, Address, Field, Schedule, Word
 from oarlock.backends.cpu.storage import Buffer
 from oarlock.codegen.function import Function
 from oarlock.codegen.memory import Pointer
 from oarlock.codegen.module import Module
-from oarlock.codegen.registers import Index, Reg, larger, select
+from oarlock.codegen.registers import Index, larger, select
 from oarlock.codegen.types import BYTE, I32, I64, POINTER
-from oarlock.ir import Condition, Graph, Size, Symbol
+from oarlock.ir import Condition, Expr, Graph, Symbol
 from oarlock.ir.sizes import symbols_of
 
-_STAMP = "stamp"
-_CLOCK_MONOTONIC = 1
+_MEASURE, _LAY_OUT, _RUN_BANDS = "measure", "lay_out", "run_bands"
+# The values that are neither sizes nor buffers.
+_ZERO, _ARENA_BYTES, _WEIGHTS, _TABLE = "zero", "arena bytes", "weights", "table"
 
-_Emit = Callable[[Size], Reg]
 
-
-def define_entry(module: Module, graph: Graph, launches: Sequence[Launch], arena: ArenaPlan) -> list[Symbol]:
+def define_entry(module: Module, graph: Graph, schedule: Schedule) -> list[Symbol]:
     """Returns the symbols, in the order in which both functions take their values."""
-    sizes = [size for value in (*graph.inputs, *graph.outputs) for size in value.shape]
-    sizes += [size for launch in launches for size in launch.sizes] + [buffer.where for buffer in arena]
-    sizes += [size for condition in graph.guards for size in (condition.left, condition.right)]
-    symbols = sorted({symbol for size in sizes for symbol in symbols_of(size)}, key=lambda symbol: symbol.name)
-    check = Function(module.target, [POINTER, POINTER], I32)
-    _define_sizes(check, graph, arena, symbols)
-    module.define(abi.SIZES, check, exported=True, optimized=False)
-    run = Function(module.target, [POINTER] * 4 + [I64, POINTER, I64, POINTER, POINTER], I32)
-    _define_run(run, graph, launches, arena, symbols)
-    module.define(abi.RUN, run, exported=True, optimized=False)
-    module.define(_STAMP, _define_stamp(Function(module.target, [POINTER, POINTER, I64])))
-    return symbols
+    return _Entry(module, graph, schedule).define()
 
 
-def _define_sizes(f: Function, graph: Graph, arena: ArenaPlan, symbols: Sequence[Symbol]) -> None:
-    """(sizes, results): the results are the arena's bytes, then the sizes of each output."""
-    emit, results = _size_emitter(f, symbols), Pointer(f.parameters[1], I64)
-    conditions = [*graph.guards, *(Condition(symbol.size, ">=", int(symbol.low)) for symbol in symbols)]
-    for number, condition in enumerate(conditions, 1):
-        left, right = emit(condition.left), emit(condition.right)
-        with f.when(~left.equals(right) if condition.relation == "==" else left < right):
-            f.leave(number)
-    results[0] = _lay_out(f, arena, emit)[1]
-    for position, size in enumerate((size for value in graph.outputs for size in value.shape), 1):
-        results[position] = emit(size)
-    f.leave(abi.OK)
+class _Entry:
+    def __init__(self, module: Module, graph: Graph, schedule: Schedule) -> None:
+        self.module, self.graph, self.schedule = module, graph, schedule
+        self.slots: dict[Hashable, int] = {_ZERO: 0, _ARENA_BYTES: 1}
+        self.arena = plan_arena(schedule.buffers, schedule.estimate)
+        self.recipes = [self._recipe(word) for word in schedule.words]
+        self.lengths = {buffer: self._recipe(buffer.where) for buffer in self.arena}
+        self.shapes = [self._recipe(size) for value in graph.outputs for size in value.shape]
+        sizes = [key for key in self.slots if isinstance(key, Expr)] + list(schedule.definitions.values())
+        sizes += [size for value in graph.inputs for size in value.shape]
+        sizes += [size for condition in graph.guards for size in (condition.left, condition.right)]
+        given = {symbol for size in sizes for symbol in symbols_of(size)} - {THREADS, *schedule.definitions}
+        self.symbols = sorted(given, key=lambda symbol: symbol.name)
 
+    def define(self) -> list[Symbol]:
+        module = self.module
+        define_clock(module)
+        module.define(_RUN_BANDS, band_runner(module.target))
+        module.define(_LAY_OUT, self._lay_out())
+        module.define(_MEASURE, self._measure(), optimized=False)
+        module.define(abi.SIZES, self._sizes(), exported=True, optimized=False)
+        module.define(abi.RUN, self._run(), exported=True)
+        return self.symbols
 
-def _define_run(
-    f: Function, graph: Graph, launches: Sequence[Launch], arena: ArenaPlan, symbols: Sequence[Symbol]
-) -> None:
-    sizes, tensors, weights, memory, capacity, pool_address, wanted, status_address, clock = f.parameters
-    pool, status = Pointer(pool_address, I64), Pointer(status_address, I64)
-    results = f.allocate(I64, 1 + sum(value.rank for value in graph.outputs))
-    verdict = f.call_for(I32, f.symbol(abi.SIZES), sizes, results.address)
-    with f.when(~verdict.equals(abi.OK)):
-        f.leave(verdict)
-    status[abi.STATUS_ARENA], status[abi.STATUS_STEP] = results[0], -1
-    with f.when(results[0] > capacity):
-        f.leave(abi.ARENA_TOO_SMALL)
+    def _slot(self, key: Hashable) -> int:
+        return self.slots.setdefault(key, len(self.slots))
 
-    emit = _size_emitter(f, symbols)
-    starts, _ = _lay_out(f, arena, emit)
+    def _recipe(self, word: Word) -> tuple[int, int]:
+        """The value that a word is made from, and what to add to it."""
+        match word:
+            case int():
+                return self._slot(_ZERO), word
+            case Address(int(number)):
+                return self._slot(_TABLE), 8 * number
+            case Buffer("weights", int(offset)):
+                return self._slot(_WEIGHTS), offset
+        return self._slot(word), 0
 
-    def argument(source: Buffer | Status | Size, step: int) -> Index:
-        if isinstance(source, Status):
-            return status_address if source is Status.ADDRESS else step
-        if not isinstance(source, Buffer):
-            return emit(source)
-        if source.space == "arena":
-            return (Pointer(memory, BYTE) + starts[source]).address
-        assert isinstance(source.where, int)
-        if source.space == "weights":
-            return (Pointer(weights, BYTE) + source.where).address
-        return Pointer(tensors, POINTER)[source.where]
+    def _measure(self) -> Function:
+        """(sizes, threads, values): checks the guards, and enters the sizes and the offsets."""
+        f = Function(self.module.target, [POINTER, I64, POINTER], I32)
+        given, values = Pointer(f.parameters[0], I64), Pointer(f.parameters[2], I64)
+        known: dict[Symbol, Index] = {symbol: given[position] for position, symbol in enumerate(self.symbols)}
+        emit = cache(lambda size: f.constant(emit_size(f, size, known)))
+        conditions = [*self.graph.guards, *(Condition(symbol.size, ">=", int(symbol.low)) for symbol in self.symbols)]
+        for number, condition in enumerate(conditions, 1):
+            left, right = emit(condition.left), emit(condition.right)
+            with f.when(~left.equals(right) if condition.relation == "==" else left < right):
+                f.leave(number)
+        known[THREADS] = larger(f.parameters[1], 1)
+        for symbol, size in self.schedule.definitions.items():
+            known[symbol] = emit(size)
+        values[self.slots[_ZERO]] = 0
+        for key, slot in self.slots.items():
+            if isinstance(key, Expr):
+                values[slot] = emit(key)
+        f.call(f.symbol(_LAY_OUT), values.address)
+        f.leave(abi.OK)
+        return f
 
-    # A caller that finds the pool in use runs alone.
-    threads = f.variable(1)
-    with f.when(wanted > 1):
-        threads.value = select((pool + workers.BUSY).try_swap(0, 1), wanted, 1)
-    count = threads.value
-    frame = f.allocate(I64, max((len(launch.arguments) for launch in launches), default=1))
-    with f.own_float_mode():
-        f.call(f.symbol(_STAMP), pool_address, clock, 0)
-        for step, launch in enumerate(launches):
-            for position, source in enumerate(launch.arguments):
-                frame[position] = argument(source, step)
-            kernel, tasks, cycles = f.symbol(launch.function), emit(launch.tasks), emit(launch.cycles)
-            f.call(f.symbol(workers.LAUNCH), pool_address, count, kernel, frame.address, tasks, cycles)
-            f.call(f.symbol(_STAMP), pool_address, clock, step + 1)
-    with f.when(count > 1):
-        (pool + workers.BUSY).release(0)
-    f.leave(select(status[abi.STATUS_STEP] < 0, abi.OK, abi.BAD_INDEX).to(I32))
+    def _lay_out(self) -> Function:
+        """(values): the arena starts with the schedule, and each buffer where the highest of those below it ends."""
+        f = Function(self.module.target, [POINTER])
+        values, ends = Pointer(f.parameters[0], I64), f.allocate(I64, len(self.arena) + 1)
+        numbers = {buffer: number for number, buffer in enumerate(self.arena)}
+        entries = [
+            [self._slot(buffer), *self.lengths[buffer], len(below), *(numbers[other] for other in below)]
+            for buffer, below in self.arena.items()
+        ]
+        table, position = self.module.table(f, [word for entry in entries for word in entry]), f.variable(0)
+        floor = -(-8 * len(self.recipes) // abi.ALIGNMENT) * abi.ALIGNMENT
+        total = f.variable(floor)
+        for number in f.range(0, len(entries)):
+            entry, start = table + position.value, f.variable(floor)
+            for below in f.range(0, entry[3]):
+                start.value = larger(start.value, ends[entry[below + 4]])
+            values[entry[0]] = start.value
+            ends[number] = start.value + (values[entry[1]] + entry[2] + (abi.ALIGNMENT - 1) & -abi.ALIGNMENT)
+            total.value = larger(total.value, ends[number])
+            position.value += entry[3] + 4
+        values[self.slots[_ARENA_BYTES]] = total.value
+        return f
 
+    def _measured(self, f: Function, sizes: Index, threads: Index) -> Pointer:
+        values = f.allocate(I64, len(self.slots))
+        verdict = f.call_for(I32, f.symbol(_MEASURE), sizes, threads, values.address)
+        with f.when(~verdict.equals(abi.OK)):
+            f.leave(verdict)
+        return values
 
-def _define_stamp(f: Function) -> Function:
-    """(pool, clock, number): if there is a clock, notes the time as seconds and nanoseconds."""
-    pool, clock, number = f.parameters
-    with f.when(~clock.equals(0)):
-        entry = (Pointer(clock, I64) + number * 2).address
-        workers.call_system(f, Pointer(pool, I64), "clock_gettime", f.constant(_CLOCK_MONOTONIC, I32), entry)
-    return f
+    def _sizes(self) -> Function:
+        """(sizes, threads, results): the results are the arena's bytes, then the sizes of each output."""
+        f = Function(self.module.target, [POINTER, I64, POINTER], I32)
+        values, results = self._measured(f, *f.parameters[:2]), Pointer(f.parameters[2], I64)
+        for position, (slot, constant) in enumerate([(self.slots[_ARENA_BYTES], 0), *self.shapes]):
+            results[position] = values[slot] + constant
+        f.leave(abi.OK)
+        return f
 
+    def _run(self) -> Function:
+        f = Function(self.module.target, [POINTER] * 4 + [I64, POINTER, I64, POINTER, POINTER], I32)
+        sizes, tensors, weights, arena, capacity, pool_address, wanted, status_address, clock = f.parameters
+        pool, status = Pointer(pool_address, I64), Pointer(status_address, I64)
+        values = self._measured(f, sizes, wanted)
+        status[abi.STATUS_ARENA], status[abi.STATUS_STEP] = values[self.slots[_ARENA_BYTES]], -1
+        with f.when(status[abi.STATUS_ARENA] > capacity):
+            f.leave(abi.ARENA_TOO_SMALL)
 
-def _size_emitter(f: Function, symbols: Sequence[Symbol]) -> _Emit:
-    """Its results are remembered, so it must not be called inside a branch."""
-    values = {symbol: Pointer(f.parameters[0], I64)[position] for position, symbol in enumerate(symbols)}
-    return cache(lambda size: f.constant(emit_size(f, size, values)))
+        addresses = {_WEIGHTS: weights, _TABLE: arena, Status.ADDRESS: status_address, Address(None): clock}
+        for key, slot in self.slots.items():
+            match key:
+                case Address(str(kernel)):
+                    values[slot] = f.symbol(kernel)
+                case Buffer("tensors", int(position)):
+                    values[slot] = Pointer(tensors, POINTER)[position]
+                case _ if key in addresses:
+                    values[slot] = addresses[key]
+        offsets = self.module.table(f, [self.slots[buffer] for buffer in self.arena])
+        for number in f.range(0, len(self.arena)):
+            values[offsets[number]] = (Pointer(arena, BYTE) + values[offsets[number]]).address
+        words, recipes = Pointer(arena, I64), self.module.table(f, [part for pair in self.recipes for part in pair])
+        for number in f.range(0, len(self.recipes)):
+            words[number] = values[recipes[number * 2]] + recipes[number * 2 + 1]
 
+        # A caller that finds the pool in use runs alone.
+        threads = f.variable(1)
+        with f.when(wanted > 1):
+            threads.value = select((pool + workers.BUSY).try_swap(0, 1), wanted, 1)
+        with f.own_float_mode():
+            self._walk(f, words, [pool_address, threads.value], clock)
+        with f.when(threads.value > 1):
+            (pool + workers.BUSY).release(0)
+        f.leave(select(status[abi.STATUS_STEP] < 0, abi.OK, abi.BAD_INDEX).to(I32))
+        return f
 
-def _lay_out(f: Function, arena: ArenaPlan, emit: _Emit) -> tuple[dict[Buffer, Reg], Reg]:
-    """Each buffer's offset, and the bytes that all need."""
-    starts: dict[Buffer, Reg] = {}
-    ends: dict[Buffer, Reg] = {}
-
-    def highest_end(buffers: Sequence[Buffer]) -> Reg:
-        return reduce(larger, [ends[buffer] for buffer in buffers] or [f.constant(0)])
-
-    for buffer, below in arena.items():
-        starts[buffer] = highest_end(below)
-        ends[buffer] = starts[buffer] + (emit(buffer.where + abi.ALIGNMENT - 1) & -abi.ALIGNMENT)
-    covered = {other for below in arena.values() for other in below}
-    return starts, highest_end([buffer for buffer in arena if buffer not in covered])
+    def _walk(self, f: Function, words: Pointer, team: Sequence[Index], clock_address: Index) -> None:
+        step, clock = f.variable(0), f.constant(clock_address)
+        with f.forever():
+            f.break_if(step.value >= self.schedule.steps)
+            record = words + step.value * RECORD_WORDS
+            addresses, parts = record.viewed_as(POINTER), record[Field.PARTS]
+            with f.when(~clock.equals(0)):
+                Pointer(clock, I64)[abi.CLOCK_STEP] = step.value
+            whole = addresses[Field.KERNEL], addresses[Field.ARGUMENTS], record[Field.TASKS], record[Field.CYCLES]
+            banded = f.symbol(_RUN_BANDS), record.address, parts, record[Field.CHAIN_CYCLES]
+            f.call(
+                f.symbol(workers.LAUNCH), *team, *(select(parts > 0, *pair) for pair in zip(banded, whole, strict=True))
+            )
+            stages = select(parts > 0, record[Field.STAGES], 1)
+            stamp(f, clock, stages - 1)
+            step.value += stages

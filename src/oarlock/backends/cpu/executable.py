@@ -1,6 +1,7 @@
 """A compiled segment, and the one native call that runs it."""
 
 import ctypes
+import time
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
 from functools import cached_property
@@ -9,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from oarlock.backends.cpu import abi
-from oarlock.backends.cpu.native import NativeCode
+from oarlock.backends.cpu.native import LIBC, NativeCode, address_of
 from oarlock.backends.cpu.pool import pool_address
 from oarlock.backends.interface import Call, Step
 from oarlock.codegen.linker import Image
@@ -20,8 +21,8 @@ from oarlock.ir.sizes import evaluate
 
 @dataclass(eq=False)
 class NativeSegment:
-    # The same code twice: as an object file for a C linker, and laid out to be mapped.
-    object_code: bytes
+    # The same code twice: as object files for a C linker, and laid out to be mapped.
+    objects: list[bytes]
     image: Image
     weights: Array
     symbols: list[Symbol]
@@ -31,6 +32,7 @@ class NativeSegment:
     def __post_init__(self) -> None:
         # Each call borrows an arena, so there are as many as there have been calls at once.
         self._idle_arenas: list[Array] = []
+        self._last_shapes: tuple[tuple[int, ...] | None, list[list[int]]] = None, []
 
     def __reduce__(self) -> tuple[Any, ...]:
         return NativeSegment, tuple(getattr(self, field.name) for field in fields(self))
@@ -40,8 +42,14 @@ class NativeSegment:
         return NativeCode(self.image)
 
     def run(self, inputs: Sequence[Array], call: Call) -> list[Array]:
-        results = [np.empty([evaluate(size, call.sizes) for size in type.shape], type.dtype) for type in self.outputs]
-        tensors = [*(np.require(array, requirements=["C", "A"]) for array in inputs), *results]
+        key = tuple([call.sizes[symbol] for symbol in self.symbols])
+        known, shapes = self._last_shapes
+        if known != key:
+            shapes = [[evaluate(size, call.sizes) for size in type.shape] for type in self.outputs]
+            self._last_shapes = key, shapes
+        results = [np.empty(shape, type.dtype) for shape, type in zip(shapes, self.outputs, strict=True)]
+        tensors = [array if array.flags.c_contiguous and array.flags.aligned else array.copy() for array in inputs]
+        tensors += results
         try:
             arena = self._idle_arenas.pop()
         except IndexError:
@@ -56,17 +64,17 @@ class NativeSegment:
         """Runs on the inputs and outputs in `tensors` and returns 0, or else the bytes that `arena` needs."""
         code = self.code
         status = (ctypes.c_int64 * abi.STATUS_WORDS)()
-        clock = None if call.seconds is None else np.zeros((len(self.steps) + 1, 2), np.int64)
+        clock = None if call.seconds is None else _start_clock(len(self.steps))
         verdict = code.run(
             (ctypes.c_int64 * len(self.symbols))(*[call.sizes[symbol] for symbol in self.symbols]),
-            (ctypes.c_void_p * len(tensors))(*[array.ctypes.data for array in tensors]),
-            self.weights.ctypes.data,
-            arena.ctypes.data,
+            (ctypes.c_void_p * len(tensors))(*map(address_of, tensors)),
+            address_of(self.weights),
+            address_of(arena),
             arena.size,
             pool_address(call.threads, code),
             call.threads,
             status,
-            None if clock is None else clock.ctypes.data,
+            None if clock is None else address_of(clock),
         )
         if verdict == abi.ARENA_TOO_SMALL:
             return int(status[abi.STATUS_ARENA])
@@ -77,5 +85,12 @@ class NativeSegment:
         if verdict != abi.OK:
             raise AssertionError(f"the sizes {dict(call.sizes)} break guard {verdict} of compiled code")
         if clock is not None and call.seconds is not None:
-            call.seconds.extend((np.diff(clock @ [10**9, 1]) / 1e9).tolist())
+            call.seconds.extend((clock[abi.CLOCK_TOTALS :] / 1e9).tolist())
         return 0
+
+
+def _start_clock(steps: int) -> Array:
+    clock = np.zeros(abi.CLOCK_TOTALS + steps, np.int64)
+    clock[abi.CLOCK_READER] = ctypes.cast(LIBC.clock_gettime, ctypes.c_void_p).value or 0
+    clock[abi.CLOCK_LAST] = time.monotonic_ns()
+    return clock

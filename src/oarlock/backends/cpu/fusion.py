@@ -9,10 +9,22 @@ from dataclasses import dataclass, field
 from oarlock import primitives as p
 from oarlock.backends.cpu.prepare import copy
 from oarlock.backends.cpu.views import viewed
+from oarlock.backends.cpu.winograd import winograd_input, winograd_output
 from oarlock.ir import Graph, Node, Value
 from oarlock.ir.types import FLOAT32
 
-ANCHORS = (p.conv, p.matmul, p.pool, p.reduce, p.scan, p.scatter, p.softmax, p.layer_norm)
+ANCHORS = (
+    p.conv,
+    p.matmul,
+    p.pool,
+    p.reduce,
+    p.scan,
+    p.scatter,
+    p.softmax,
+    p.layer_norm,
+    winograd_input,
+    winograd_output,
+)
 
 # An epilogue is emitted once for each register of a tile, so its length bounds the size of the code.
 _MOST_NODES = 32

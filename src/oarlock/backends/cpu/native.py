@@ -8,6 +8,7 @@ from ctypes import c_int, c_int64, c_size_t, c_void_p
 from oarlock.backends.cpu import abi
 from oarlock.codegen.linker import Image
 from oarlock.errors import UnsupportedError
+from oarlock.ir import Array
 
 LIBC = ctypes.CDLL(None, use_errno=True)
 
@@ -15,6 +16,11 @@ _SIGNATURES = {
     abi.RUN: [*[c_void_p] * 4, c_int64, c_void_p, c_int64, c_void_p, c_void_p],
     abi.GROW_POOL: [c_void_p, c_int64],
 }
+
+
+def address_of(array: Array) -> int:
+    """From the field that follows the object's header in NumPy's C interface. `array.ctypes` takes far longer."""
+    return c_size_t.from_address(id(array) + object.__basicsize__).value
 
 
 class NativeCode:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from oarlock import primitives as p
 from oarlock.backends.cpu.decompositions import decompose
 from oarlock.backends.cpu.views import counters, through_views
+from oarlock.backends.cpu.winograd import use_winograd
 from oarlock.ir import Graph, Node, Value
 from oarlock.ir.builder import active_builder
 from oarlock.ir.rewrite import rewrite
@@ -27,8 +28,11 @@ _WIDEST_BORDER = 16
 def prepare(graph: Graph) -> None:
     builder = FoldingBuilder(graph)
     rewrite(builder, [_pad_thin_images, layout.sink_transpose, simplify.merge_views])
-    rewrite(builder, [decompose, _transpose_as_reshape, simplify.merge_views, simplify.drop_identities])
+    rewrite(
+        builder, [decompose, _reduce_rows_first, _transpose_as_reshape, simplify.merge_views, simplify.drop_identities]
+    )
     rewrite(builder, [_own_pieces, _straighten_operands])
+    rewrite(builder, [use_winograd])
     with builder.active():
         for position, value in enumerate(graph.outputs):
             builder.origin = value.node.origin if value.node else builder.origin
@@ -63,6 +67,14 @@ def _pad_thin_images(graph: Graph, node: Node) -> Value | None:
         after.append(enough[0])
     padded = p.pad(x, before=(0, *attrs["padding"], 0), after=(0, *after, 0), value=0)
     return p.conv(padded, weight, **{**attrs, "padding": (0, 0)})
+
+
+def _reduce_rows_first(graph: Graph, node: Node) -> Value | None:
+    """Each row of an image is then reduced while it is in the cache, and on the thread that made it."""
+    if node.op is not p.reduce or node.attrs["axes"] != (1, 2) or node.output.rank != 4:
+        return None
+    (x,), kind = node.inputs, node.attrs["kind"]
+    return None if 1 in x.shape[1:] else p.reduce(p.reduce(x, kind=kind, axes=(2,)), kind=kind, axes=(1,))
 
 
 def _transpose_as_reshape(graph: Graph, node: Node) -> Value | None:

@@ -38,7 +38,7 @@ def define_pool(module: Module) -> None:
     module.define(abi.GROW_POOL, _grow(Function(module.target, [POINTER, I64], I32)), exported=True)
 
 
-def call_system(f: Function, pool: Pointer, name: str, *arguments: Operand) -> Reg:
+def _call_system(f: Function, pool: Pointer, name: str, *arguments: Operand) -> Reg:
     return f.call_for(I32, pool.viewed_as(POINTER)[abi.SYSTEM_FUNCTIONS.index(name)], *arguments)
 
 
@@ -54,7 +54,7 @@ def _launch(f: Function) -> Function:
         f.leave()
     threads = smaller(smaller(offered, tasks), cycles // _CYCLES_PER_THREAD)
     with f.when(threads <= 1):
-        f.call(kernel, arguments, 0, tasks)
+        f.call(kernel, arguments, 0, tasks, 0)
         f.leave()
     chunks = smaller(tasks // threads, _CHUNKS_PER_THREAD)
     job = {_KERNEL: kernel, _ARGUMENTS: arguments, _TASKS: tasks, _THREADS: threads, _CHUNKS: chunks}
@@ -65,10 +65,10 @@ def _launch(f: Function) -> Function:
         slot = _slot(pool, number)
         (slot + _UNCLAIMED).release(chunks)
         with f.when((slot + _ASLEEP).acquire() > 0):
-            call_system(f, pool, "pthread_mutex_lock", (slot + _MUTEX).address)
+            _call_system(f, pool, "pthread_mutex_lock", (slot + _MUTEX).address)
             (slot + _ASLEEP).release(0)
-            call_system(f, pool, "pthread_cond_signal", (slot + _CONDITION).address)
-            call_system(f, pool, "pthread_mutex_unlock", (slot + _MUTEX).address)
+            _call_system(f, pool, "pthread_cond_signal", (slot + _CONDITION).address)
+            _call_system(f, pool, "pthread_mutex_unlock", (slot + _MUTEX).address)
     f.call(f.symbol(_DRAIN), address, 0)
     for spins in f.range(0, 2**62):
         f.break_if((pool + _UNFINISHED).acquire().equals(0))
@@ -89,7 +89,7 @@ def _drain(f: Function) -> Function:
                 chunk = (number.value + 1) * pool[_CHUNKS] - left
                 first, last = ((chunk + end) * pool[_TASKS] // (pool[_CHUNKS] * pool[_THREADS]) for end in (0, 1))
                 job = pool.viewed_as(POINTER)
-                f.call(job[_KERNEL], job[_ARGUMENTS], first, last)
+                f.call(job[_KERNEL], job[_ARGUMENTS], first, last, own)
                 done.value += 1
         # Without a claim, a worker cannot tell that the job it would read is still the current one.
         with f.when(done.value.equals(0) & (own > 0)):
@@ -112,12 +112,12 @@ def _work(f: Function) -> Function:
         _spin(f, pool, spins.value)
         spins.value += 1
         with f.when(spins.value > _SPINS_BEFORE_SLEEP):
-            call_system(f, pool, "pthread_mutex_lock", (slot + _MUTEX).address)
+            _call_system(f, pool, "pthread_mutex_lock", (slot + _MUTEX).address)
             (slot + _ASLEEP).release(1)
             with f.forever():
-                call_system(f, pool, "pthread_cond_wait", (slot + _CONDITION).address, (slot + _MUTEX).address)
+                _call_system(f, pool, "pthread_cond_wait", (slot + _CONDITION).address, (slot + _MUTEX).address)
                 f.break_if((slot + _ASLEEP).acquire().equals(0))
-            call_system(f, pool, "pthread_mutex_unlock", (slot + _MUTEX).address)
+            _call_system(f, pool, "pthread_mutex_unlock", (slot + _MUTEX).address)
             spins.value = f.constant(0)
     return f
 
@@ -126,7 +126,7 @@ def _spin(f: Function, pool: Pointer, spins: Reg) -> None:
     f.pause()
     # With more threads than cores, the one that is being waited for may need this core.
     with f.when((spins % _SPINS_PER_YIELD).equals(_SPINS_PER_YIELD - 1)):
-        call_system(f, pool, "sched_yield")
+        _call_system(f, pool, "sched_yield")
 
 
 def _grow(f: Function) -> Function:
@@ -135,12 +135,12 @@ def _grow(f: Function) -> Function:
     for number in f.range(pool[_WORKERS] + 1, f.parameters[1]):
         slot = _slot(pool, number)
         slot[_POOL], slot[_NUMBER] = pool.address, number
-        call_system(f, pool, "pthread_mutex_init", (slot + _MUTEX).address, null)
-        call_system(f, pool, "pthread_cond_init", (slot + _CONDITION).address, null)
-        error = call_system(f, pool, "pthread_create", handle.address, null, f.symbol(_WORK), slot.address)
+        _call_system(f, pool, "pthread_mutex_init", (slot + _MUTEX).address, null)
+        _call_system(f, pool, "pthread_cond_init", (slot + _CONDITION).address, null)
+        error = _call_system(f, pool, "pthread_create", handle.address, null, f.symbol(_WORK), slot.address)
         with f.when(~error.equals(0)):
             f.leave(error)
-        call_system(f, pool, "pthread_detach", handle[0])
+        _call_system(f, pool, "pthread_detach", handle[0])
         pool[_WORKERS] = number
     f.leave(0)
     return f

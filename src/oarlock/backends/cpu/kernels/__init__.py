@@ -8,7 +8,9 @@ from oarlock.backends.cpu.kernels.reduce import emit_reduce
 from oarlock.backends.cpu.kernels.rows import emit_layer_norm, emit_softmax
 from oarlock.backends.cpu.kernels.sequential import emit_scan, emit_scatter
 from oarlock.backends.cpu.kernels.sliding import emit_sliding
+from oarlock.backends.cpu.kernels.winograd import emit_winograd_input, emit_winograd_output
 from oarlock.backends.cpu.prepare import is_depthwise
+from oarlock.backends.cpu.winograd import winograd_input, winograd_output
 
 _BY_ANCHOR = {
     p.conv.name: emit_product,
@@ -17,6 +19,8 @@ _BY_ANCHOR = {
     p.reduce.name: emit_reduce,
     p.scan.name: emit_scan,
     p.scatter.name: emit_scatter,
+    winograd_input.name: emit_winograd_input,
+    winograd_output.name: emit_winograd_output,
     p.softmax.name: emit_softmax,
     p.layer_norm.name: emit_layer_norm,
 }

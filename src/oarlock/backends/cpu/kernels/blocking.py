@@ -22,9 +22,11 @@ _MOST_STRIDED_ROWS, _MOST_SCATTERED_ROWS = 12, 8
 _CACHED_BYTES = 400_000
 _BLOCK_ROWS, _MOST_BLOCK_ROWS = 96, 208
 _SLAB_BYTES = 64 << 10
+# The hardware fetches narrower panels in time by itself.
+_WIDE_PANEL = 32
 _SHORTEST_SLAB = 64
 # From this length of sum on, the epilogue is too small a share to be worth unrolling.
-_LONG_SUM = 256
+_LONG_SUM = 96
 _MOST_UNROLLED, _SMALL_TILE = 4, 16
 
 
@@ -72,7 +74,11 @@ def choose_blocking(kernel: Kernel, problem: Product) -> Blocking:
         tallest = max(1, min(tallest, count))
     elif typical(count) == 1 and weight_bytes < _CACHED_BYTES:
         tallest = 1
-    tile = choose_tile(kernel.target, vector_width(kernel, problem.columns.count), tallest, columns, depth)
+    width = vector_width(kernel, problem.columns.count)
+    # A wide tile that suits one unknown count of columns would be half empty for another.
+    tile = choose_tile(
+        kernel.target, width, tallest, columns if isinstance(problem.columns.count, int) else 4 * width, depth
+    )
 
     most_rows = _BLOCK_ROWS
     if weight_bytes > _CACHED_BYTES:
@@ -89,7 +95,7 @@ def choose_blocking(kernel: Kernel, problem: Product) -> Blocking:
         most_rows + tile.rows,
         resident=weight_bytes <= RESIDENT_BYTES,
         slab_loops=slab_loops,
-        streamed=4 * slab * tile.columns > RESIDENT_BYTES,
+        streamed=4 * slab * tile.columns > RESIDENT_BYTES and tile.columns >= _WIDE_PANEL,
         unroll=_unroll(problem.depth[-1].count, tile),
         staged=depth >= _LONG_SUM,
     )
@@ -101,8 +107,9 @@ def _unroll(count: Size, tile: Tile) -> int:
         return 1
     if count <= _MOST_UNROLLED:
         return count
-    small = tile.rows > 1 and tile.rows * tile.vectors <= _SMALL_TILE
-    return math.gcd(count, _MOST_UNROLLED) if small else 1
+    if tile.rows == 1:
+        return 1
+    return math.gcd(count, _MOST_UNROLLED if tile.rows * tile.vectors <= _SMALL_TILE else 2)
 
 
 def _cut_slabs(problem: Product, tile: Tile) -> int:

@@ -67,19 +67,23 @@ def describe_product(kernel: Kernel, node: Node, line_by_line: bool) -> Product:
     return (_describe_conv if node.op is p.conv else _describe_matmul)(kernel, node, line_by_line)
 
 
-def _split_rows(leading: Shape, split: int, groups: int = 1) -> tuple[Extent, Extent, Shape]:
+def _split_rows(kernel: Kernel, shape: Shape, split: int, groups: int = 1) -> tuple[Extent, Extent, Shape]:
     """The batch, the rows, and the index that they give: the leading axes, then the group."""
+    leading = kernel.band_shape(shape)[:-1]
     batch = Extent.over("batch", product(leading[:split]) * groups)
     rows = Extent.over("row", product(leading[split:]))
     *outer, group = unflatten_index(batch.position, (*leading[:split], groups))
-    return batch, rows, (*outer, *unflatten_index(rows.position, leading[split:]), group)
+    return batch, rows, kernel.in_band((*outer, *unflatten_index(rows.position, leading[split:]), group), shape)
 
 
 def _describe_matmul(kernel: Kernel, node: Node, line_by_line: bool) -> Product:
     a, b = node.inputs
     *leading, width = node.output.shape
     batched = [axis + 1 for axis, size in enumerate(b.shape[:-2]) if size != 1]
-    batch, rows, index = _split_rows(tuple(leading), len(leading) - 1 if line_by_line else max(batched, default=0))
+    split = len(leading) - 1 if line_by_line else max(batched, default=0)
+    # A band does not tell the first two axes apart.
+    split = 2 if batched and split == 1 and kernel.is_banded else split
+    batch, rows, index = _split_rows(kernel, node.output.shape, split)
     *outer, row, _ = index
     columns, depth = Extent.over("column", width), Extent.over("depth", b.shape[-2])
     b_index = (*stretched_index(b, (*outer, 0, 0))[:-2], depth.position, columns.position)
@@ -104,7 +108,7 @@ def _describe_matmul(kernel: Kernel, node: Node, line_by_line: bool) -> Product:
 def _describe_conv(kernel: Kernel, node: Node, line_by_line: bool) -> Product:
     (x, weight), attrs = node.inputs, node.attrs
     groups = attrs["groups"]
-    batch, rows, (image, *pixel, group) = _split_rows(node.output.shape[:3], 2 if line_by_line else 0, groups)
+    batch, rows, (image, *pixel, group) = _split_rows(kernel, node.output.shape, 2 if line_by_line else 0, groups)
     columns = Extent.over("column", weight.shape[3] // groups)
     *taps, channels = depth = [Extent.over(f"depth{axis}", weight.shape[axis]) for axis in range(3)]
     seen = [

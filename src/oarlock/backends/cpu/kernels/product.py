@@ -48,9 +48,13 @@ class _Product:
         inner = problem.depth[-1]
         loops = self.steps[:-1] if inner.count == self.blocking.unroll else self.steps
         self.hottest = loops[-1] if loops and tile.rows > 1 else None
-        self.steps_per_fetch = min(self.blocking.unroll, 2)
+        # With every register taken, LLVM would spill one if it were free to reorder the steps.
+        self.is_crowded = (tile.rows + 1) * tile.vectors + 1 == kernel.target.registers
         self.a_step = stride_of(problem.a_offset, inner.symbol) or 0
-        self.a_start = substitute(problem.a_offset, {inner.symbol: 0})
+        # The offset in `a` and the bounded positions, each as its value at the first tap and a move from there.
+        places = substitute(problem.a_offset, {inner.symbol: 0}), *(position for position, _ in problem.a_bounds)
+        corners = [substitute(place, {extent.symbol: 0 for extent in self.steps}) for place in places]
+        self.a_parts = [(corner, place - corner) for corner, place in zip(corners, places, strict=True)]
         if problem.a_bounds:
             assert isinstance(inner.count, int) and self.a_step in (0, 1)
             self.zeros = kernel.table(np.zeros(inner.count, np.float32))
@@ -69,50 +73,57 @@ class _Product:
             for slab in self._loops(self.slabs, {problem.batch.symbol: batch}):
                 upcoming = self._next_slab(slab, own_panel)
                 for first, place, height in self._tiles(start, stop):
-                    rows = [{**slab, problem.rows.symbol: first + row} for row in range(height)]
                     for panel in self.f.range(0, kernel.index(self.panels)) if blocking.resident else [own_panel]:
-                        self._emit_tile(rows, panel, place - start, upcoming if height > 1 else None)
+                        self._emit_tile(slab, first, height, panel, place - start, upcoming)
 
     def _tiles(self, start: Index, stop: Index) -> Iterator[tuple[Reg, Reg, int]]:
         """Each tile's first row, its place in the block, and its height.
 
-        The last whole tile may step back over finished rows. A few leftover rows go singly instead.
+        The last whole tile may step back over finished rows. Fewer leftover rows go in short tiles instead.
         """
-        f, rows = self.f, self.tile.rows
-        singles = start
-        if rows > 1:
+        f, rows, short = self.f, self.tile.rows, self.tile.short_rows
+        leftover = start
+        if rows > short:
             total, end = self.kernel.index(self.problem.rows.count), f.constant(stop)
-            rest = (end - start) % rows
-            singles = select((end < rows) | (rest * 4 <= rows), end - rest, end)
-            yield from ((smaller(place, total - rows), place, rows) for place in f.range(start, singles, rows))
-            if isinstance(total, int) and not 0 < total % rows <= rows // 4:
+            rest, most = (end - start) % rows, short * ((rows - 1) // max(short, self.tile.least_cost))
+            leftover = select((end < rows) | (rest <= most), end - rest, end)
+            yield from ((smaller(place, total - rows), place, rows) for place in f.range(start, leftover, rows))
+            if isinstance(total, int) and not 0 < total % rows <= most:
                 return
-        yield from ((place, place, 1) for place in f.range(singles, stop))
+        yield from ((place, place, short) for place in f.range(leftover, stop, short))
 
-    def _emit_tile(self, rows: Sequence[Bindings], panel: Index, place: Reg, upcoming: Variable | None) -> None:
+    def _row(self, slab: Bindings, first: Reg, number: Index, height: int) -> Bindings:
+        """In a short tile, rows past the end repeat the last one."""
+        row = first + number
+        if 1 < height < self.tile.rows:
+            row = smaller(row, self.kernel.index(self.problem.rows.count - 1))
+        return {**slab, self.problem.rows.symbol: row}
+
+    def _emit_tile(
+        self, slab: Bindings, first: Reg, height: int, panel: Index, place: Reg, upcoming: Variable | None
+    ) -> None:
         f, width = self.f, self.tile.width
-        columns = self._columns(panel)
+        rows, columns = [self._row(slab, first, number, height) for number in range(height)], self._columns(panel)
         sums = [f.variable(f.constant(0, F32.vector(width))) for _ in rows for _ in columns]
-        if not self.slabs and (len(rows) == 1 or not self.blocking.staged):
-            self._accumulate(sums, rows, columns, panel, upcoming)
+        saved = self.staging + (place * self.tile.columns if self.slabs else 0)
+        position = f.constant(self.kernel.index(_position(self.slabs), slab))
+        if self.slabs:
+            with f.when(position > 0):
+                for number, total in enumerate(sums):
+                    total.value = (saved + number * width).load(width)
+        is_whole = height == self.tile.rows
+        self._accumulate(sums, rows, columns, panel, upcoming if is_whole else None)
+        if not self.slabs and (height == 1 or (is_whole and not self.blocking.staged)):
             for total, at in zip(sums, (at.within(row) for row in rows for at in columns), strict=True):
                 self.fused.write(at, total.value)
             return
-        saved = self.staging + (place * self.tile.columns if self.slabs else 0)
-        slab = f.constant(self.kernel.index(_position(self.slabs), rows[0]))
-        if self.slabs:
-            with f.when(slab > 0):
-                for number, total in enumerate(sums):
-                    total.value = (saved + number * width).load(width)
-        self._accumulate(sums, rows, columns, panel, upcoming)
         for number, total in enumerate(sums):
             (saved + number * width).store(total.value)
-        with f.when(slab.equals(self.kernel.index(product(extent.count for extent in self.slabs) - 1))):
-            symbol = self.problem.rows.symbol
-            for row in f.range(0, len(rows)):
+        with f.when(position.equals(self.kernel.index(product(extent.count for extent in self.slabs) - 1))):
+            for row in f.range(0, height):
                 for shift, at in zip(self.tile.shifts, columns, strict=True):
                     result = (saved + row * self.tile.columns + shift).load(width)
-                    self.fused.write(at.within({**rows[0], symbol: rows[0][symbol] + row}), result)
+                    self.fused.write(at.within(self._row(slab, first, row, height)), result)
 
     def _accumulate(
         self,
@@ -123,24 +134,29 @@ class _Product:
         upcoming: Variable | None,
     ) -> None:
         *taps, inner = self.steps
+        # A short tile is rare, and not worth the code of a longer loop.
+        unroll = self.blocking.unroll if len(rows) == self.tile.rows or inner.count == self.blocking.unroll else 1
+        corners = [self._corner(row) for row in rows]
         for tap in self._loops(taps, {}):
-            sources = [self._row_source({**row, **tap}) for row in rows]
-            for copy, step in enumerate(self._loops([inner], tap)):
+            sources = [self._row_source(corner, tap) for corner in corners]
+            for copy, step in enumerate(self._loops([inner], tap, unroll)):
                 weights = self._load_weights({**rows[0], **step}, panel, columns)
-                if upcoming is not None and copy % self.steps_per_fetch == 0:
+                if upcoming is not None and copy == 0:
                     self._prefetch(upcoming)
                 for row, source in enumerate(sources):
-                    value = source[step[inner.symbol] * self.kernel.index(self.a_step)].splat(self.tile.width)
+                    value = self._load(source + step[inner.symbol] * self.kernel.index(self.a_step)).splat(
+                        self.tile.width
+                    )
                     for total, weight in zip(sums[row * len(columns) :], weights, strict=False):
-                        total.value = fma(value, weight, total.value)
+                        more = fma(value, weight, total.value)
+                        total.value = more.in_order() if self.is_crowded else more
 
-    def _loops(self, extents: Sequence[Extent], bindings: Bindings) -> Iterator[Bindings]:
+    def _loops(self, extents: Sequence[Extent], bindings: Bindings, unroll: int = 1) -> Iterator[Bindings]:
         if not extents:
             yield bindings
             return
         extent, *inner = extents
         count = self.kernel.index(extent.count)
-        unroll = self.blocking.unroll if extent is self.steps[-1] else 1
         for position in self.f.range(0, count, unroll, tight=extent is self.hottest):
             for copy in range(unroll):
                 yield from self._loops(inner, {**bindings, extent.symbol: position + copy})
@@ -158,14 +174,19 @@ class _Product:
             for shift in tile.shifts
         ]
 
-    def _row_source(self, bindings: Bindings) -> Pointer:
+    def _corner(self, row: Bindings) -> list[Index]:
+        """For the row's first tap. LLVM would not move the divisions out of the loops over taps."""
+        return [self.kernel.index(at_corner, row) for at_corner, _ in self.a_parts]
+
+    def _row_source(self, corner: Sequence[Index], tap: Bindings) -> Pointer:
         kernel = self.kernel
-        source = kernel.memory(self.problem.a) + kernel.index(self.a_start, bindings)
+        offset, *moves = (kernel.index(move, tap) for _, move in self.a_parts)
+        source = kernel.memory(self.problem.a) + corner[0] + offset
         if not self.problem.a_bounds:
             return source
         in_height, in_width = (
-            self.f.constant(kernel.index(position, bindings)).within(kernel.index(limit))
-            for position, limit in self.problem.a_bounds
+            self.f.constant(position + move).within(kernel.index(limit))
+            for position, move, (_, limit) in zip(corner[1:], moves, self.problem.a_bounds, strict=True)
         )
         return source.or_else(in_height & in_width, self.zeros)
 
@@ -176,9 +197,13 @@ class _Product:
             return [kernel.load(memory, offset, at.within(bindings)) for at in columns]
         row = self.packed + self._packed_offset(bindings, panel)
         if self.blocking.streamed:
-            for shift in range(0, tile.columns, _LINE_BYTES // 4):
+            # Every other line is enough for the hardware to follow.
+            for shift in range(0, tile.columns, 2 * _LINE_BYTES // 4):
                 (row + _PREFETCH_STEPS * tile.columns + shift).prefetch(1)
-        return [(row + shift).load(tile.width) for shift in tile.shifts]
+        return [self._load(row + shift, tile.width) for shift in tile.shifts]
+
+    def _load(self, source: Pointer, lanes: int = 0) -> Reg:
+        return source.load_in_order(lanes) if self.is_crowded else source.load(lanes)
 
     def _packed_offset(self, bindings: Bindings, panel: Index) -> Index:
         problem, columns = self.problem, self.tile.columns
@@ -196,7 +221,7 @@ class _Product:
     def _prefetch(self, upcoming: Variable) -> None:
         assert self.packed is not None
         (self.packed.viewed_as(BYTE) + upcoming.value).prefetch(2)
-        pace = ceil_divide(4 * self.steps_per_fetch * self.tile.columns * self.tile.rows, self.blocking.rows)
+        pace = ceil_divide(4 * self.blocking.unroll * self.tile.columns * self.tile.rows, self.blocking.rows)
         upcoming.value += self.kernel.index(minimum(pace, _LINE_BYTES))
 
 

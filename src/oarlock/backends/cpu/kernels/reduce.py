@@ -42,7 +42,7 @@ class _Reduction:
     def __init__(self, kernel: Kernel, node: Node) -> None:
         self.kernel = kernel
         (self.x,) = node.inputs
-        kind, shape = node.attrs["kind"], self.x.shape or (1,)
+        kind, shape = node.attrs["kind"], kernel.band_shape(self.x.shape) or (1,)
         self.combine, self.neutral = combiner(kind, self.x.dtype)
         last = max((axis for axis, size in enumerate(shape) if size != 1), default=0)
         self.length, self.keeps_lanes = shape[last], last not in node.attrs["axes"]
@@ -56,7 +56,7 @@ class _Reduction:
         index: list[Size] = [0 if size == 1 else symbol.size for symbol, size in zip(symbols, shape, strict=True)]
         for axis, position in zip(kept, unflatten_index(self.outer.size, [shape[a] for a in kept]), strict=True):
             index[axis] = position
-        index = index[: self.x.rank]
+        index = list(kernel.in_band(index[: self.x.rank], self.x.shape))
         self.offset = kernel.offset(self.x, index)
         self.fused = Fused(kernel, [0 if axis in node.attrs["axes"] else i for axis, i in enumerate(index)])
         kernel.name = f"{self.x.dtype}_reduce_{kind}"

@@ -19,10 +19,10 @@ class _Rows:
     def __init__(self, kernel: Kernel, node: Node) -> None:
         self.kernel = kernel
         (self.x,) = node.inputs
-        *leading, self.length = self.x.shape
+        *leading, self.length = kernel.band_shape(self.x.shape)
         self.count = product(leading)
         self.row, self.column = counter("row", self.count), counter("column", self.length)
-        self.index = (*unflatten_index(self.row.size, leading), self.column.size)
+        self.index = kernel.in_band((*unflatten_index(self.row.size, leading), self.column.size), self.x.shape)
         self.width = vector_width(kernel, self.length)
         self.fused = Fused(kernel, self.index)
         kernel.name = f"float32_{node.op.name}"

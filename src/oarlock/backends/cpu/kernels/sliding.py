@@ -1,7 +1,8 @@
 """Depthwise convolution and pooling: windows that keep each channel to itself.
 
 A tile is a run of output pixels in one row, by one vector of channels. Each input vector is loaded once and
-feeds every output of the tile whose window covers it.
+feeds every output of the tile whose window covers it. The tiles of a few rows follow each other, so that the rows
+and weights that they share come from the first-level cache.
 """
 
 import math
@@ -10,19 +11,30 @@ from typing import Any
 import numpy as np
 
 from oarlock import primitives as p
+from oarlock.backends.cpu.estimates import typical
 from oarlock.backends.cpu.fused import Fused
-from oarlock.backends.cpu.kernel import Bindings, Kernel, Lanes
-from oarlock.backends.cpu.kernels.vectors import vector_width
+from oarlock.backends.cpu.kernel import Kernel, Lanes
+from oarlock.backends.cpu.kernels.vectors import overlapping_vectors, vector_width
 from oarlock.backends.cpu.views import counter, counters
+from oarlock.codegen.memory import Pointer
 from oarlock.codegen.registers import Index, Reg, fma, larger, smaller
-from oarlock.codegen.types import F32
+from oarlock.codegen.types import F32, I64
 from oarlock.codegen.vector_math import divide_index, maximum
-from oarlock.ir import Node
+from oarlock.ir import Node, Size
+from oarlock.ir.shapes import unflatten_index
+from oarlock.ir.sizes import ceil_divide, product, proved_at_least
+from oarlock.primitives.windows import last_tap
 
 # Eight chains keep two FMA units of latency four busy.
 _TILE = 8
 # Wide windows get shorter tiles, to bound the code.
 _MOST_TAPS_PER_TILE = 64
+_LINES_PER_TASK = 4
+# An image up to this wide has too few lines to share among threads, so its channels are shared too.
+_SMALL_WIDTH, _CHANNELS_PER_TASK = 32, 256
+_PREFETCH_BYTES = 2048
+# What is worked out once for each line of a task.
+_IMAGE, _TOP, _FIRST_TAP, _LAST_TAP = range(_LINE_WORDS := 4)
 
 
 def emit_sliding(kernel: Kernel, node: Node) -> None:
@@ -39,17 +51,18 @@ class _Sliding:
         self.columns: int = window[1]
         self.is_max = node.attrs.get("kind") == "max"
         self.neutral = -math.inf if self.is_max else 0.0
-        self.tile = max(1, min(_TILE, _MOST_TAPS_PER_TILE // self.columns))
+        self.tile = _choose_tile(self.result.shape[2], min(_TILE, _MOST_TAPS_PER_TILE // self.columns))
         self.width = vector_width(kernel, self.result.shape[3])
 
-        self.image, self.row, self.column, self.channel = outputs = counters("out", self.result.shape)
-        self.fused = Fused(kernel, [symbol.size for symbol in outputs])
-        self.source_row, self.source_column = counters("in", self.x.shape[1:3])
+        self.line, self.column, self.channel = counter("line", 2**62), *counters("out", self.result.shape[2:])
+        self.image_and_row = unflatten_index(self.line.size, self.result.shape[:2])
+        self.fused = Fused(kernel, (*self.image_and_row, self.column.size, self.channel.size))
+        self.image, self.source_row, self.source_column = source = counters("in", self.x.shape[:3])
+        self.source = kernel.offset(self.x, [symbol.size for symbol in (*source, self.channel)])
         self.tap_row = counter("tap", self.rows)
-        source = (self.image, self.source_row, self.source_column, self.channel)
-        self.source = kernel.offset(self.x, [symbol.size for symbol in source])
         # What a load outside the image reads instead.
         self.border = kernel.table(np.full(self.width, self.neutral, np.float32))
+        self.lines = self.f.allocate(I64, _LINE_WORDS * _LINES_PER_TASK)
 
         kind = "depthwise" if self.weight else f"{node.attrs['kind']}_pool"
         kernel.name = f"float32_{kind}{self.rows}x{self.columns}"
@@ -58,73 +71,108 @@ class _Sliding:
 
     def emit(self) -> None:
         kernel, f = self.kernel, self.f
-        images, height, width, channels = self.result.shape
-        for image, row in kernel.tasks(images, height):
-            top = f.constant(row * self.attrs["strides"][0] - kernel.index(self.attrs["padding"][0]))
-            # Only the rows of the window that lie inside the image are visited.
-            dilation = self.attrs["dilations"][0]
-            first = larger(-divide_index(top, dilation), 0)
-            last = smaller(-divide_index(top - kernel.index(self.x.shape[1]), dilation), self.rows)
-            # Channels innermost: memory is then walked in order, which the hardware prefetches.
-            for column in f.range(0, kernel.index(width), self.tile):
-                left = column * self.attrs["strides"][1] - kernel.index(self.attrs["padding"][1])
-                inside = (left >= 0) & (left + max(self._feeds()) < kernel.index(self.x.shape[2]))
-                for start in f.range(0, kernel.index(channels), self.width):
-                    at = self._channel_vector({self.image: image, self.row: row}, start)
-                    self._emit_tile(at, top, (first, last), column, left, inside)
+        *leading, width, channels = kernel.band_shape(self.result.shape)
+        share = _channels_per_task(channels, self.width) if typical(width) <= _SMALL_WIDTH else channels
+        shares = 1 if share == channels else ceil_divide(channels, share)
+        for block, part in kernel.tasks(ceil_divide(product(leading), _LINES_PER_TASK), shares):
+            ends = kernel.chunk(block, _LINES_PER_TASK, product(leading))
+            start, stop = (kernel.index(kernel.first_line) + end for end in ends)
+            for line in f.range(start, stop):
+                self._locate(line, self.lines + (line - start) * _LINE_WORDS)
+            pixels, own = kernel.index(width), kernel.chunk(part, share, channels)
+            if self.tile == 1 or isinstance(pixels, int):
+                self._emit_lines(self.tile, start, stop, own)
+                continue
+            for is_wide in f.either(pixels >= self.tile):
+                self._emit_lines(self.tile if is_wide else 1, start, stop, own)
 
-    def _channel_vector(self, bindings: Bindings, start: Reg) -> Lanes:
-        channels, mask = self.result.shape[3], None
-        position: Index = start
-        if not isinstance(channels, int):
-            mask = self.f.first_lanes(self.kernel.index(channels) - start, self.width)
-        elif channels < self.width:
-            mask = self.f.first_lanes(channels, self.width)
-        elif channels % self.width:
-            # The last vector steps back to end at the last channel, and repeats some work.
-            position = smaller(start, channels - self.width)
-        return Lanes({**bindings, self.channel: position}, self.channel, self.width, mask)
+    def _locate(self, line: Reg, words: Pointer) -> None:
+        kernel, dilation = self.kernel, self.attrs["dilations"][0]
+        image, row = (kernel.index(position, {self.line: line}) for position in self.image_and_row)
+        top = self.f.constant(row * self.attrs["strides"][0] - kernel.index(self.attrs["padding"][0]))
+        words[_IMAGE], words[_TOP] = image, top
+        # Only the rows of the window that lie inside the image are visited.
+        words[_FIRST_TAP] = larger(-divide_index(top, dilation), 0)
+        words[_LAST_TAP] = smaller(-divide_index(top - kernel.index(self.x.shape[1]), dilation), self.rows)
 
-    def _feeds(self) -> dict[int, list[tuple[int, int]]]:
+    def _emit_lines(self, tile: int, start: Index, stop: Index, channels: tuple[Index, Index]) -> None:
+        """The last tile of a line steps back to end at its last pixel."""
+        kernel, f, pixels = self.kernel, self.f, self.kernel.index(self.result.shape[2])
+        for place in f.range(0, pixels, tile):
+            column = smaller(place, pixels - tile)
+            left = column * self.attrs["strides"][1] - kernel.index(self.attrs["padding"][1])
+            for at in overlapping_vectors(kernel, {}, self.channel, self.result.shape[3], self.width, channels):
+                for line in f.range(start, stop):
+                    words = self.lines + (line - start) * _LINE_WORDS
+                    here = at.within({self.line: line, self.image: words[_IMAGE]})
+                    if tile > 1:
+                        self._prefetch(here, words[_TOP], left)
+                    for output, total in enumerate(self._window_totals(tile, here, words, left)):
+                        self.fused.write(here.within({self.column: column + output}), total)
+
+    def _window_totals(self, tile: int, at: Lanes, words: Pointer, left: Reg) -> list[Reg]:
+        kernel, f, top = self.kernel, self.f, words[_TOP]
+        totals = [f.variable(f.constant(self.neutral, F32.vector(self.width))) for _ in range(tile)]
+        feeds = self._feeds(tile)
+        for tap_row in f.range(words[_FIRST_TAP], words[_LAST_TAP]):
+            weights = [self._load_weight(at, tap_row, tap) for tap in range(self.columns)]
+            for shift, fed in feeds.items():
+                source = self._pixel(at, top + tap_row * self.attrs["dilations"][0], left + shift)
+                if self._may_be_outside(shift, max(feeds) - shift):
+                    source = source.or_else((left + shift).within(kernel.index(self.x.shape[2])), self.border)
+                value = source.load_in_order(self.width, at.mask)
+                for output, tap in fed:
+                    totals[output].value = self._accumulate(totals[output].value, value, weights[tap])
+                if self.kernel.target.registers <= 16:
+                    totals[fed[0][0]].value = totals[fed[0][0]].value.in_order()
+        return [total.value for total in totals]
+
+    def _feeds(self, tile: int) -> dict[int, list[tuple[int, int]]]:
         """For each input column of a tile, counted from its left: the outputs that it feeds, and by which tap."""
         feeds: dict[int, list[tuple[int, int]]] = {}
-        for output, tap in np.ndindex(self.tile, self.columns):
+        for output, tap in np.ndindex(tile, self.columns):
             column = output * self.attrs["strides"][1] + tap * self.attrs["dilations"][1]
             feeds.setdefault(column, []).append((output, tap))
         return dict(sorted(feeds.items()))
 
-    def _emit_tile(self, at: Lanes, top: Reg, tap_rows: tuple[Reg, Reg], column: Reg, left: Reg, inside: Reg) -> None:
-        kernel, f = self.kernel, self.f
-        totals = [f.variable(f.constant(self.neutral, F32.vector(self.width))) for _ in range(self.tile)]
-        for whole in f.either(inside):
-            for tap_row in f.range(*tap_rows):
-                bindings = {**at.bindings, self.source_row: top + tap_row * self.attrs["dilations"][0]}
-                weights = [self._load_weight(at, tap_row, tap) for tap in range(self.columns)]
-                sums = [total.value for total in totals]
-                for shift, feeds in self._feeds().items():
-                    source = kernel.memory(self.x) + kernel.index(
-                        self.source, {**bindings, self.source_column: left + shift}
-                    )
-                    if not whole:
-                        valid = (left + shift).within(kernel.index(self.x.shape[2]))
-                        source = source.or_else(valid, self.border)
-                    value = source.load(self.width, at.mask)
-                    for output, tap in feeds:
-                        sums[output] = self._accumulate(sums[output], value, weights[tap])
-                for total, value in zip(totals, sums, strict=True):
-                    total.value = value
-        # Outputs past the row's end land on its last pixel, whose true value is written after them.
-        last = kernel.index(self.result.shape[2] - 1)
-        for output in reversed(range(self.tile)):
-            self.fused.write(at.within({self.column: smaller(column + output, last)}), totals[output].value)
+    def _may_be_outside(self, from_left: int, from_right: int) -> bool:
+        furthest = last_tap((self.rows, self.columns), self.attrs, 1) - from_right
+        inside = proved_at_least(from_left, self.attrs["padding"][1]) and proved_at_least(self.x.shape[2], furthest + 1)
+        return not inside
+
+    def _pixel(self, at: Lanes, row: Reg, column: Reg) -> Pointer:
+        place = {**at.bindings, self.source_row: row, self.source_column: column}
+        return self.kernel.memory(self.x) + self.kernel.index(self.source, place)
+
+    def _prefetch(self, at: Lanes, top: Reg, left: Reg) -> None:
+        """What a later tile of this line will be the first to read. The hardware does not foresee it."""
+        channels, (down, across) = self.x.shape[3], self.attrs["strides"]
+        if self.kernel.reads_window(self.x) or not isinstance(channels, int) or channels <= self.width:
+            return
+        span, bottom = self.tile * across, top + (self.rows - 1) * self.attrs["dilations"][0]
+        ahead = self.columns + max(span, _PREFETCH_BYTES // (4 * channels))
+        for row, column in np.ndindex(min(down, 2), min(span, 2 * _TILE)):
+            self._pixel(at, bottom - row, left + ahead + column).prefetch(2)
 
     def _load_weight(self, at: Lanes, tap_row: Reg, tap: int) -> Reg | None:
-        if self.weight is None:
-            return None
-        offset = self.kernel.offset(self.weight, (self.tap_row.size, tap, 0, self.channel.size))
-        return self.kernel.load(self.kernel.memory(self.weight), offset, at.within({self.tap_row: tap_row}))
+        index = (self.tap_row.size, tap, 0, self.channel.size)
+        return self.kernel.read(self.weight, index, at.within({self.tap_row: tap_row})) if self.weight else None
 
     def _accumulate(self, total: Reg, value: Reg, weight: Reg | None) -> Reg:
         if weight is not None:
             return fma(value, weight, total)
         return maximum(value, total) if self.is_max else total + value
+
+
+def _choose_tile(width: Size, longest: int) -> int:
+    """One that is a little shorter may divide the width."""
+    longest = max(min(longest, width) if isinstance(width, int) else longest, 1)
+    pixels = typical(width)
+    return longest - 1 if longest > 2 and pixels % longest and not pixels % (longest - 1) else longest
+
+
+def _channels_per_task(channels: Size, width: int) -> Size:
+    """Even shares of whole vectors."""
+    if not isinstance(channels, int) or channels <= _CHANNELS_PER_TASK:
+        return channels
+    return ceil_divide(ceil_divide(channels, ceil_divide(channels, _CHANNELS_PER_TASK)), width) * width

@@ -34,6 +34,16 @@ class Tile:
         """The first column of each vector."""
         return range(0, self.columns, self.width)
 
+    @property
+    def least_cost(self) -> int:
+        """In rows: a tile with fewer takes as long, since its sums wait for each other."""
+        return math.ceil(_FMAS_PER_CYCLE * _FMA_LATENCY / self.vectors)
+
+    @property
+    def short_rows(self) -> int:
+        """The height of the tiles for leftover rows."""
+        return max(min(self.least_cost, self.rows // 2, 3), 1)
+
     def panel_starts(self, columns: int) -> list[int]:
         """The last panel steps back to end at the last column, so that only a lone panel needs a mask."""
         return [max(0, min(start, columns - self.columns)) for start in range(0, columns, self.columns)]

@@ -21,17 +21,41 @@ def vector_width(kernel: Kernel, extent: Size) -> int:
 def vectors(
     kernel: Kernel, bindings: Bindings, symbol: Symbol, start: Index, stop: Index, width: int
 ) -> Iterator[Lanes]:
-    """A loop over whole vectors, then a masked one for what is left. Each element is visited once."""
+    """A loop over whole vectors, then a masked one for what is left. Each element is visited once.
+
+    `start` is a multiple of `width`.
+    """
     f = kernel.f
     rest = (stop - start) % width
     for position in f.range(start, stop - rest, width):
-        yield Lanes({**bindings, symbol: position}, symbol, width)
+        yield Lanes({**bindings, symbol: position}, symbol, width, aligned=True)
     if isinstance(rest, int):
         if rest:
             yield Lanes({**bindings, symbol: stop - rest}, symbol, width, f.first_lanes(rest, width))
         return
     with f.when(rest > 0):
         yield Lanes({**bindings, symbol: stop - rest}, symbol, width, f.first_lanes(rest, width))
+
+
+def overlapping_vectors(
+    kernel: Kernel,
+    bindings: Bindings,
+    symbol: Symbol,
+    extent: Size,
+    width: int,
+    part: tuple[Index, Index] | None = None,
+) -> Iterator[Lanes]:
+    """One loop, for work that may be repeated: the last vector steps back to end at the last element."""
+    f = kernel.f
+    for start in f.range(*(part or (0, kernel.index(extent))), width):
+        position, mask = start, None
+        if not isinstance(extent, int):
+            mask = f.first_lanes(kernel.index(extent) - start, width)
+        elif extent < width:
+            mask = f.first_lanes(extent, width)
+        elif extent % width:
+            position = smaller(start, extent - width)
+        yield Lanes({**bindings, symbol: position}, symbol, width, mask)
 
 
 def runs(kernel: Kernel, extent: Size, width: int = 1) -> Iterator[tuple[Index, Index]]:

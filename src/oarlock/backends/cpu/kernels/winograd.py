@@ -1,0 +1,127 @@
+"""The two transforms of Winograd's method. Each goes along the rows of a tile, and then along its columns."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from oarlock.backends.cpu.fused import Fused
+from oarlock.backends.cpu.kernel import Bindings, Kernel, Lanes
+from oarlock.backends.cpu.kernels.vectors import overlapping_vectors, vector_width, vectors
+from oarlock.backends.cpu.views import counter, counters
+from oarlock.backends.cpu.winograd import POINTS
+from oarlock.codegen.memory import Pointer
+from oarlock.codegen.registers import Index, Reg, fma, smaller
+from oarlock.codegen.types import F32
+from oarlock.ir import Node, Value
+from oarlock.ir.shapes import unflatten_index
+
+
+class _Tiles:
+    def __init__(self, kernel: Kernel, node: Node, image: Value, tiles: Value) -> None:
+        self.kernel, self.tiles, self.grid = kernel, tiles, node.attrs["grid"]
+        self.step: int = node.attrs["step"]
+        self.side: int = node.attrs["side"]
+        self.channels = kernel.index(tiles.shape[3] // self.side**2)
+        self.width = vector_width(kernel, tiles.shape[3] // self.side**2)
+        self.image, self.row, self.column, self.channel = self.pixel = counters("pixel", image.shape)
+        kernel.name = f"float32_{node.op.name}{self.side}to{self.step}"
+        kernel.cycles = tiles.type.count * 4 // kernel.target.lanes
+
+    def __iter__(self) -> Iterator[tuple[Pointer, Bindings, Reg, Reg]]:
+        """The tile's transformed elements, its image, and its first row and column."""
+        kernel, number = self.kernel, counter("tile", self.tiles.shape[1])
+        index = kernel.in_band((0, number.size, 0, 0), self.tiles.shape)
+        for (task,) in kernel.tasks(kernel.band_shape(self.tiles.shape)[1]):
+            place = (kernel.index(size, {number: task}) for size in unflatten_index(index[1], self.grid))
+            image, row, column = map(kernel.f.constant, place)
+            elements = kernel.memory(self.tiles) + kernel.index(kernel.offset(self.tiles, index), {number: task})
+            yield elements, {self.image: image}, row * self.step, column * self.step
+
+    def element(self, elements: Pointer, row: Index, column: Index, at: Lanes) -> Pointer:
+        return elements + (row * self.side + column) * self.channels + at.bindings[self.channel]
+
+
+def emit_winograd_input(kernel: Kernel, node: Node) -> None:
+    (x,), f = node.inputs, kernel.f
+    tiles = _Tiles(kernel, node, x, node.output)
+    width, sides = tiles.width, range(tiles.side)
+    offset = kernel.offset(x, (tiles.image.size, tiles.row.size, tiles.column.size, 0))
+    assert isinstance(tiles.channels, int)
+    zeros = kernel.table(np.zeros(tiles.channels, np.float32))
+
+    def pixel(image: Bindings, row: Reg, column: Reg) -> Pointer:
+        source = kernel.memory(x) + kernel.index(offset, {**image, tiles.row: row, tiles.column: column})
+        return source.or_else(row.within(kernel.index(x.shape[1])) & column.within(kernel.index(x.shape[2])), zeros)
+
+    for elements, image, top, left in tiles:
+        top, left = top - kernel.index(node.attrs["padding"][0]), left - kernel.index(node.attrs["padding"][1])
+        for row in f.range(0, tiles.side):
+            pixels = [pixel(image, top + row, left + column) for column in sides]
+            for at in vectors(kernel, {}, tiles.channel, 0, tiles.channels, width):
+                values = [(source + at.bindings[tiles.channel]).load(width, at.mask) for source in pixels]
+                for column, value in enumerate(_forward(values)):
+                    tiles.element(elements, row, column, at).store(value, at.mask)
+        for line in f.range(0, tiles.side):
+            for at in vectors(kernel, {}, tiles.channel, 0, tiles.channels, width):
+                places = [tiles.element(elements, row, line, at) for row in sides]
+                for place, value in zip(
+                    places, _forward([place.load(width, at.mask) for place in places]), strict=True
+                ):
+                    place.store(value, at.mask)
+
+
+def emit_winograd_output(kernel: Kernel, node: Node) -> None:
+    f, result = kernel.f, node.output
+    tiles = _Tiles(kernel, node, result, node.inputs[0])
+    width, sides = tiles.width, range(tiles.side)
+    fused = Fused(kernel, [symbol.size for symbol in tiles.pixel])
+    halfway = f.allocate(F32, tiles.step * tiles.side * width)
+    for elements, image, top, left in tiles:
+        for at in overlapping_vectors(kernel, image, tiles.channel, result.shape[3], width):
+            for column in f.range(0, tiles.side):
+                values = [tiles.element(elements, row, column, at).load(width, at.mask) for row in sides]
+                for number, value in enumerate(_backward(values, tiles.step)):
+                    (halfway + (column + number * tiles.side) * width).store(value)
+            for row in f.range(0, smaller(kernel.index(result.shape[1]) - top, tiles.step)):
+                values = [(halfway + (row * tiles.side + column) * width).load(width) for column in sides]
+                outputs = _backward(values, tiles.step)
+                # Outputs past the row's end land on its last pixel, whose true value is written after them.
+                for number, value in reversed(list(enumerate(outputs))):
+                    column = smaller(left + number, kernel.index(result.shape[2] - 1))
+                    fused.write(at.within({tiles.row: top + row, tiles.column: column}), value)
+
+
+def _forward(d: Sequence[Reg]) -> list[Reg]:
+    """For each point: `d` weighted by the coefficients of the polynomial that is zero at the other finite points."""
+    points = POINTS[len(d)]
+
+    def vanishing(values: Sequence[Reg], roots: Sequence[float]) -> Reg:
+        """Of every other value, by the product of the factors x**2 - root**2."""
+        coefficients = np.atleast_1d(np.poly([root * root for root in roots]))[::-1]
+        return _weighted(values[: 2 * len(coefficients) : 2], coefficients.tolist())
+
+    results = [vanishing(d, points)]
+    for point in points:
+        others = [other for other in points if other != point]
+        even, odd = vanishing(d[2:], others), vanishing(d[1:], others)
+        results += [fma(odd, point, even), fma(odd, -point, even)]
+    return [*results, vanishing(d[1:], points)]
+
+
+def _backward(m: Sequence[Reg], count: int) -> list[Reg]:
+    """Output n is the sum of the products, each by its point to the power of n."""
+    pairs = list(zip(m[1:-1:2], m[2:-1:2], strict=True))
+    by_parity = [a + b for a, b in pairs], [a - b for a, b in pairs]
+    ends = {0: [m[0]], count - 1: [m[-1]]}
+    return [
+        _weighted([*by_parity[n % 2], *ends.get(n, [])], [*(point**n for point in POINTS[len(m)]), 1])
+        for n in range(count)
+    ]
+
+
+def _weighted(values: Sequence[Reg], factors: Sequence[float]) -> Reg:
+    (value, factor), *rest = reversed(list(zip(values, factors, strict=False)))
+    total = value if factor == 1 else value * factor
+    for value, factor in rest:
+        total = total + value if factor == 1 else fma(value, factor, total)
+    return total
