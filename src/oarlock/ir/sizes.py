@@ -26,6 +26,8 @@ class Symbol:
     name: str
     low: float = 0
     high: float = math.inf
+    # The value to tune for, if the user has named one.
+    likely: int | None = None
 
     def __hash__(self) -> int:
         return hash(self.name)

@@ -9,6 +9,12 @@ _TYPICAL_EXTENT = 224
 
 
 def typical(size: Size, extent: int = _TYPICAL_EXTENT, known: Mapping[Symbol, int] | None = None) -> int:
-    """The size for a batch of one, where every other unknown extent is that of a common image."""
-    values = {symbol: 1 if symbol.name.endswith(".dim0") else extent for symbol in symbols_of(size)}
+    """Where no profile tells, the batch is one, and every other unknown extent is that of a common image."""
+
+    def guess(symbol: Symbol) -> int:
+        if symbol.likely is not None:
+            return symbol.likely
+        return int(min(max(1 if symbol.name.endswith(".dim0") else extent, symbol.low), symbol.high))
+
+    values = {symbol: guess(symbol) for symbol in symbols_of(size)}
     return evaluate(size, {**values, **(known or {})})
