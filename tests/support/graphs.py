@@ -160,11 +160,11 @@ class FencedSegment:
 class Compiled:
     """A graph compiled once for `target`, beside its reference."""
 
-    def __init__(self, target, function, *types):
+    def __init__(self, target, function, *types, precision="fp32"):
         self.types = types
         graph = build(function, *types)
         self.reference = reference_plan(graph)
-        self.plan = compile_graph(graph, Options("cpu", "fp32", target))
+        self.plan = compile_graph(graph, Options("cpu", precision, target))
         self.steps = self.plan.steps
 
     def check(self, all_sizes=({},), inputs=None, tolerance=2e-5, threads=1):

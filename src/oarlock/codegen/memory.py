@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from oarlock.codegen.registers import Index, Operand, Reg, select
-from oarlock.codegen.types import BIT, BYTE, POINTER, Type
+from oarlock.codegen.types import BIT, BYTE, F32, HALF, POINTER, Type
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,19 +48,19 @@ class Pointer:
             emitter.declare(f"{callee}({self.address.type}, {BIT.vector(lanes)}, {type})")
             instruction = f"call {callee}({self._aligned}, {self._mask(mask, lanes)}, {type} zeroinitializer)"
         name = emitter.pure(instruction) if self.read_only else emitter.impure(instruction)
-        loaded = Reg(emitter, type, name)
-        return loaded.to(BIT) if self.element is BIT else loaded
+        return self._for_computing(Reg(emitter, type, name))
 
     def load_in_order(self, lanes: int = 0, mask: Reg | None = None) -> Reg:
         """LLVM would do all loads of a long block first, and then spill them. These it leaves where they are."""
         if mask is not None:
             return self.load(lanes, mask)
-        emitter, type = self.address.emitter, self.element.vector(lanes)
-        return Reg(emitter, type, emitter.impure(f"load volatile {type}, {self.address}, align {self._bytes}"))
+        emitter, type = self.address.emitter, self._stored.vector(lanes)
+        name = emitter.impure(f"load volatile {type}, {self.address}, align {self._bytes}")
+        return self._for_computing(Reg(emitter, type, name))
 
     def store(self, value: Reg, mask: Reg | None = None) -> None:
         emitter = self.address.emitter
-        value = value.to(BYTE) if self.element is BIT else value
+        value = value.to(self._stored) if self.element in (BIT, HALF) else value
         if mask is None and not self.address.type.lanes:
             emitter.statement(f"store {value}, {self.address}, align {self._bytes}")
             return
@@ -102,6 +102,11 @@ class Pointer:
     @property
     def _aligned(self) -> str:
         return f"{self.address.type} align {self._bytes} {self.address.name}"
+
+    def _for_computing(self, loaded: Reg) -> Reg:
+        if self.element is HALF:
+            return loaded.to(F32)
+        return loaded.to(BIT) if self.element is BIT else loaded
 
     def _step(self, index: str, lanes: int) -> Pointer:
         type = POINTER.vector(lanes or self.address.type.lanes)

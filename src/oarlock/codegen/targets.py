@@ -18,6 +18,10 @@ class Target:
     # What the host needs, under NumPy's names. Asking LLVM would cost a warm start 50 MB.
     host_features: tuple[str, ...]
 
+    @property
+    def converts_halves(self) -> bool:
+        return "F16C" in self.host_features
+
 
 _AVX2 = ("AVX2", "FMA3", "F16C")
 _AVX512 = (*_AVX2, "AVX512F", "AVX512VL", "AVX512BW", "AVX512DQ", "AVX512CD")

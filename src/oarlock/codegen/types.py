@@ -25,7 +25,7 @@ class Type:
         if self.lanes:
             return f"<{self.lanes} x {self.element}>"
         if self.is_float:
-            return "float" if self.bits == 32 else "double"
+            return {16: "half", 32: "float", 64: "double"}[self.bits]
         return "ptr" if self.kind == "pointer" else f"i{self.bits}"
 
     @cached_property
@@ -63,11 +63,13 @@ BIT = _shared("unsigned", 1, 0)
 BYTE = _shared("unsigned", 8, 0)
 I32 = _shared("signed", 32, 0)
 I64 = _shared("signed", 64, 0)
+# For storage only: it is loaded as float32.
+HALF = _shared("float", 16, 0)
 F32 = _shared("float", 32, 0)
 F64 = _shared("float", 64, 0)
 POINTER = _shared("pointer", 64, 0)
 
-# The element types that can be computed on, by NumPy's names.
+# The element types that kernels know, by NumPy's names.
 SCALARS = {
     "bool": BIT,
     "uint8": BYTE,
@@ -75,6 +77,7 @@ SCALARS = {
     "int16": _shared("signed", 16, 0),
     "int32": I32,
     "int64": I64,
+    "float16": HALF,
     "float32": F32,
     "float64": F64,
 }

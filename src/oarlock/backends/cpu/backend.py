@@ -1,8 +1,10 @@
 """Which nodes the CPU back end takes, and the path from a segment to machine code."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+
+import numpy as np
 
 from oarlock import primitives as p
 from oarlock.backends.cpu.bands import Windows
@@ -10,6 +12,7 @@ from oarlock.backends.cpu.chains import Chain, find_chains
 from oarlock.backends.cpu.entry import define_entry
 from oarlock.backends.cpu.executable import NativeSegment
 from oarlock.backends.cpu.fusion import Group, fuse
+from oarlock.backends.cpu.halves import choose_halves
 from oarlock.backends.cpu.kernel import Kernel, Launch
 from oarlock.backends.cpu.kernels import emit_kernel
 from oarlock.backends.cpu.lanewise import lanewise_refusal
@@ -28,30 +31,24 @@ from oarlock.ir.types import FLOAT32, static_shape
 
 _LINES_PER_PIECE, _MOST_HELPERS = 2500, 8
 _FLOAT32_ONLY = (p.conv, p.matmul, p.pool, p.softmax, p.layer_norm)
-_ANY_DTYPE = (
-    *p.VIEWS,
-    p.pad,
-    p.concat,
-    p.gather,
-    p.iota,
-    p.sizes,
-    p.reduce,
-    p.arg_reduce,
-    p.scan,
-    p.scatter,
-    p.update_slice,
-)
+_ALONG_AN_AXIS = (p.reduce, p.arg_reduce, p.scan, p.scatter)
+_ANY_DTYPE = (*p.VIEWS, p.pad, p.concat, p.gather, p.iota, p.sizes, p.update_slice, *_ALONG_AN_AXIS)
 
 
 @dataclass
 class CpuBackend:
     target: Target
+    precision: str = "fp32"
+    # Paddle's operators whose operands and results stay in float32 under any precision.
+    float_ops: Collection[str] = ()
     name: str = "cpu"
 
     def refusal(self, node: Node) -> str | None:
         for value in (*node.inputs, node.output):
             if value.dtype.name not in SCALARS:
                 return f"there are no {value.dtype} kernels"
+            if value.dtype == np.float16 and (node.op in _ALONG_AN_AXIS or not self.target.converts_halves):
+                return f"there is no kernel for {node.op.name} of float16 on {self.target.name}"
         if node.op in _FLOAT32_ONLY:
             if node.output.dtype != FLOAT32:
                 return f"{node.op.name} has a kernel for float32 only"
@@ -63,8 +60,9 @@ class CpuBackend:
     def compile(self, segment: Graph, progress: Progress) -> NativeSegment:
         prepare(segment)
         groups = fuse(segment)
-        storage = Storage(segment, groups)
         chains = find_chains(segment, groups)
+        halves = self.precision == "fp16" and self.target.converts_halves
+        storage = Storage(segment, groups, choose_halves(chains, self.float_ops) if halves else ())
         module = Module(self.target)
         launches: list[Launch] = []
         steps, pieces = [], []

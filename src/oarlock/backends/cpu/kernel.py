@@ -170,7 +170,12 @@ class Kernel:
 
     def memory(self, value: Value) -> Pointer:
         """The buffer behind a stored value, or behind a view of one."""
-        return self.pointer(self.storage.placement(viewed(value)).buffer, SCALARS[value.dtype.name])
+        placement = self.storage.placement(viewed(value))
+        return self.pointer(placement.buffer, SCALARS[placement.dtype.name])
+
+    def filler(self, value: Value, count: int, number: float) -> Pointer:
+        """A run of one number that can be read in place of the value's memory."""
+        return self.table(np.full(count, number, self.storage.placement(viewed(value)).dtype))
 
     def offset(self, value: Value, index: Sequence[Size]) -> Size:
         """Where an element lies in `memory(value)`."""

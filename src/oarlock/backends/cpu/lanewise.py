@@ -9,7 +9,7 @@ from oarlock import primitives as p
 from oarlock.backends.cpu.prepare import copy
 from oarlock.codegen import vector_math, wide_math
 from oarlock.codegen.registers import Reg, lanewise, larger, select, smaller
-from oarlock.codegen.types import SCALARS
+from oarlock.codegen.types import F32, HALF, SCALARS
 from oarlock.ir import Node
 from oarlock.ir.graph import Op
 from oarlock.ir.types import BOOL, FLOAT32, is_integer
@@ -59,16 +59,22 @@ _EMITTERS = _ANY_DTYPE | _FLOAT32 | _INTEGER
 
 def lanewise_refusal(node: Node) -> str | None:
     dtype = (node.inputs or node.outputs)[-1].dtype
-    if node.op in _FLOAT32 or node.op is p.gelu:
+    if node.op is p.cast:
+        # Through float32, it would be rounded twice.
+        supported = (dtype, node.output.dtype) != (np.float64, np.float16)
+    elif node.op in _FLOAT32 or node.op is p.gelu:
         supported = dtype == FLOAT32
     elif node.op in _INTEGER:
         supported = is_integer(dtype)
     else:
-        supported = node.op in _ANY_DTYPE or node.op is p.cast
+        supported = node.op in _ANY_DTYPE
     return None if supported else f"there is no kernel for {node.op.name} of {dtype}"
 
 
 def emit_lanewise(node: Node, operands: Sequence[Reg]) -> Reg:
+    if node.output.dtype == np.float16:
+        result = operands[0].to(F32) if node.op is p.cast else _EMITTERS[node.op](*operands)
+        return result.to(HALF).to(F32)
     if node.op is p.cast:
         return operands[0].to(SCALARS[node.output.dtype.name])
     if node.op is p.add and node.output.dtype == BOOL:

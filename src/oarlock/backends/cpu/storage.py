@@ -1,6 +1,6 @@
 """Where each stored value lives: in the caller's arrays, among the weights, or in the arena."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -10,7 +10,7 @@ from oarlock import primitives as p
 from oarlock.backends.cpu.abi import ALIGNMENT, aligned_bytes
 from oarlock.backends.cpu.fusion import Group
 from oarlock.backends.cpu.views import viewed
-from oarlock.ir import Array, Graph, Shape, Size, Value
+from oarlock.ir import Array, DType, Graph, Shape, Size, Value
 from oarlock.ir.shapes import dense_strides
 
 
@@ -28,6 +28,8 @@ class Placement:
     buffer: Buffer
     offset: Size
     strides: Shape
+    # It may be narrower than the value's.
+    dtype: DType
 
     def address(self, index: Shape) -> Size:
         return sum((position * stride for position, stride in zip(index, self.strides, strict=True)), self.offset)
@@ -58,7 +60,9 @@ class Weights:
 
 
 class Storage:
-    def __init__(self, graph: Graph, groups: Sequence[Group]) -> None:
+    def __init__(self, graph: Graph, groups: Sequence[Group], halved: Collection[Value] = ()) -> None:
+        """`halved` may be stored in half precision."""
+        self.halved = halved
         self.weights = Weights()
         self._placements: dict[Value, Placement] = {}
         for position, value in enumerate([*graph.inputs, *map(viewed, graph.outputs)]):
@@ -67,12 +71,13 @@ class Storage:
         # Backwards, so that a concat has its place before its pieces ask for theirs.
         for node in reversed(graph.nodes):
             if (node in roots or node.op is p.concat) and node.output not in self._placements:
-                self._place(node.output, Buffer("arena", node.output.type.nbytes))
+                dtype = self.dtype_for(node.output)
+                self._place(node.output, Buffer("arena", node.output.type.count * dtype.itemsize), dtype)
             if node.op is p.concat:
                 whole, axis = self._placements[node.output], node.attrs["axis"]
                 offset = whole.offset
                 for piece in node.inputs:
-                    self._placements[piece] = Placement(whole.buffer, offset, whole.strides)
+                    self._placements[piece] = Placement(whole.buffer, offset, whole.strides, whole.dtype)
                     offset = offset + piece.shape[axis] * whole.strides[axis]
 
     def placement(self, value: Value) -> Placement:
@@ -80,5 +85,10 @@ class Storage:
             self._place(value, self.weights.add(value.data))
         return self._placements[value]
 
-    def _place(self, value: Value, buffer: Buffer) -> None:
-        self._placements[value] = Placement(buffer, 0, dense_strides(value.shape))
+    def dtype_for(self, value: Value) -> DType:
+        return np.dtype(np.float16) if value in self.halved else value.dtype
+
+    def _place(self, value: Value, buffer: Buffer, dtype: DType | None = None) -> None:
+        self._placements[value] = Placement(
+            buffer, 0, dense_strides(value.shape), value.dtype if dtype is None else dtype
+        )

@@ -7,8 +7,6 @@ in place, through one pointer for each row and tap; outside the image that point
 
 from collections.abc import Iterator, Sequence
 
-import numpy as np
-
 from oarlock.backends.cpu.kernel import Bindings, Kernel, Lanes
 from oarlock.backends.cpu.kernels.blocking import choose_blocking, describe
 from oarlock.backends.cpu.kernels.operands import Extent
@@ -16,7 +14,7 @@ from oarlock.backends.cpu.kernels.tiles import pack_panels
 from oarlock.codegen.function import Variable
 from oarlock.codegen.memory import Pointer
 from oarlock.codegen.registers import Index, Reg, fma, select, smaller
-from oarlock.codegen.types import BYTE, F32
+from oarlock.codegen.types import BYTE, F32, SCALARS
 from oarlock.ir import Node, Size
 from oarlock.ir.shapes import flatten_index
 from oarlock.ir.sizes import ceil_divide, minimum, product, stride_of, substitute
@@ -40,8 +38,10 @@ class _Product:
         self.panels = ceil_divide(problem.columns.count, tile.columns)
         self.slabs, self.steps = (problem.depth[: self.blocking.slab_loops], problem.depth[self.blocking.slab_loops :])
         self.packed = None
+        self.stored = kernel.storage.dtype_for(problem.b) if problem.b_matrices is not None else problem.b.dtype
         if problem.b_matrices is not None:
-            self.packed = kernel.pointer(pack_panels(kernel.storage.weights, problem.b_matrices, tile), F32)
+            panels = pack_panels(kernel.storage.weights, problem.b_matrices, tile, self.stored)
+            self.packed = kernel.pointer(panels, SCALARS[self.stored.name])
         # Where a tile's sums wait for the next slab or for the epilogue.
         self.staging = self.f.allocate(F32, (self.blocking.most_rows if self.slabs else tile.rows) * tile.columns)
 
@@ -57,9 +57,9 @@ class _Product:
         self.a_parts = [(corner, place - corner) for corner, place in zip(corners, places, strict=True)]
         if problem.a_bounds:
             assert isinstance(inner.count, int) and self.a_step in (0, 1)
-            self.zeros = kernel.table(np.zeros(inner.count, np.float32))
+            self.zeros = kernel.filler(problem.a, inner.count, 0)
 
-        kernel.name = f"float32_{node.op.name}{window}_{tile.rows}x{tile.columns}"
+        kernel.name = f"{self.stored}_{node.op.name}{window}_{tile.rows}x{tile.columns}"
         kernel.flops = node.output.type.count * problem.length * 2
         kernel.cycles = node.output.type.count * (problem.length + 8) // kernel.target.lanes
 
@@ -144,9 +144,7 @@ class _Product:
                 if upcoming is not None and copy == 0:
                     self._prefetch(upcoming)
                 for row, source in enumerate(sources):
-                    value = self._load(source + step[inner.symbol] * self.kernel.index(self.a_step)).splat(
-                        self.tile.width
-                    )
+                    value = self._load(source + step[inner.symbol] * self.kernel.index(self.a_step))
                     for total, weight in zip(sums[row * len(columns) :], weights, strict=False):
                         more = fma(value, weight, total.value)
                         total.value = more.in_order() if self.is_crowded else more
@@ -198,7 +196,7 @@ class _Product:
         row = self.packed + self._packed_offset(bindings, panel)
         if self.blocking.streamed:
             # Every other line is enough for the hardware to follow.
-            for shift in range(0, tile.columns, 2 * _LINE_BYTES // 4):
+            for shift in range(0, tile.columns, 2 * _LINE_BYTES // self.stored.itemsize):
                 (row + _PREFETCH_STEPS * tile.columns + shift).prefetch(1)
         return [self._load(row + shift, tile.width) for shift in tile.shifts]
 
@@ -216,12 +214,13 @@ class _Product:
             return None
         start = self._packed_offset({**slab, **{extent.symbol: 0 for extent in self.steps}}, panel)
         length = product(extent.count for extent in self.steps) * self.tile.columns
-        return self.f.variable((start + self.kernel.index(length)) * 4)
+        return self.f.variable((start + self.kernel.index(length)) * self.stored.itemsize)
 
     def _prefetch(self, upcoming: Variable) -> None:
         assert self.packed is not None
         (self.packed.viewed_as(BYTE) + upcoming.value).prefetch(2)
-        pace = ceil_divide(4 * self.blocking.unroll * self.tile.columns * self.tile.rows, self.blocking.rows)
+        iteration_bytes = self.stored.itemsize * self.blocking.unroll * self.tile.columns
+        pace = ceil_divide(iteration_bytes * self.tile.rows, self.blocking.rows)
         upcoming.value += self.kernel.index(minimum(pace, _LINE_BYTES))
 
 

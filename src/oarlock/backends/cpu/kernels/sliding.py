@@ -61,7 +61,7 @@ class _Sliding:
         self.source = kernel.offset(self.x, [symbol.size for symbol in (*source, self.channel)])
         self.tap_row = counter("tap", self.rows)
         # What a load outside the image reads instead.
-        self.border = kernel.table(np.full(self.width, self.neutral, np.float32))
+        self.border = kernel.filler(self.x, self.width, self.neutral)
         self.lines = self.f.allocate(I64, _LINE_WORDS * _LINES_PER_TASK)
 
         kind = "depthwise" if self.weight else f"{node.attrs['kind']}_pool"

@@ -3,11 +3,9 @@
 import math
 from dataclasses import dataclass
 
-import numpy as np
-
 from oarlock.backends.cpu.storage import Buffer, Weights
 from oarlock.codegen.targets import Target
-from oarlock.ir import Array
+from oarlock.ir import Array, DType
 
 # What a core is assumed to do in a cycle, and how long an FMA takes.
 _FMAS_PER_CYCLE = 2
@@ -78,15 +76,15 @@ def choose_tile(target: Target, width: int, most_rows: int, columns: int, depth:
     return min(candidates, key=cycles)
 
 
-def pack_panels(weights: Weights, matrices: Array, tile: Tile) -> Buffer:
+def pack_panels(weights: Weights, matrices: Array, tile: Tile, dtype: DType) -> Buffer:
     """From [batch, ..., columns] to [batch, panel, ..., the tile's columns], with zeros past the end."""
     batch, *depth, columns = matrices.shape
     starts = tile.panel_starts(columns)
     shape = (batch, len(starts), *depth, tile.columns)
 
     def write(out: Array) -> None:
-        packed = out.view(np.float32).reshape(shape)
+        packed = out.view(dtype).reshape(shape)
         for panel, start in enumerate(starts):
             packed[:, panel, ..., :columns] = matrices[..., start : start + tile.columns]
 
-    return weights.reserve(4 * math.prod(shape), write)
+    return weights.reserve(dtype.itemsize * math.prod(shape), write)

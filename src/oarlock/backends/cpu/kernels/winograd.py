@@ -47,7 +47,7 @@ def emit_winograd_input(kernel: Kernel, node: Node) -> None:
     width, sides = tiles.width, range(tiles.side)
     offset = kernel.offset(x, (tiles.image.size, tiles.row.size, tiles.column.size, 0))
     assert isinstance(tiles.channels, int)
-    zeros = kernel.table(np.zeros(tiles.channels, np.float32))
+    zeros = kernel.filler(x, tiles.channels, 0)
 
     def pixel(image: Bindings, row: Reg, column: Reg) -> Pointer:
         source = kernel.memory(x) + kernel.index(offset, {**image, tiles.row: row, tiles.column: column})

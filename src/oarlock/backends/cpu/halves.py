@@ -1,0 +1,46 @@
+"""What `precision="fp16"` stores in half precision. All arithmetic stays in float32."""
+
+from collections.abc import Collection, Sequence
+
+import numpy as np
+
+from oarlock import primitives as p
+from oarlock.backends.cpu.chains import Chain
+from oarlock.backends.cpu.fusion import Group
+from oarlock.backends.cpu.prepare import is_depthwise
+from oarlock.backends.cpu.views import viewed
+from oarlock.backends.cpu.winograd import winograd_output
+from oarlock.ir import Node, Value
+from oarlock.ir.types import FLOAT32
+
+# Below this, most of a layer's weights would be subnormal and lose digits.
+_LEAST_PEAK, _LARGEST = 2.0**-10, float(np.finfo(np.float16).max)
+
+
+def choose_halves(chains: Sequence[Chain], float_ops: Collection[str]) -> set[Value]:
+    stages = [stage for chain in chains for stage in chain.stages]
+    exact = [stage.group for stage in stages if any(node.origin.operator in float_ops for node in stage.group.nodes)]
+    products = [stage.group for stage in stages if _is_product(stage.group.anchor)]
+    # A product reads this operand one element at a time, and converting each would halve its speed.
+    kept = {viewed(group.anchor.inputs[0]) for group in products if group.anchor}
+    kept |= {viewed(value) for group in exact for node in group.nodes for value in (*node.inputs, node.output)}
+    weights = (group.anchor.inputs[1] for group in products if group.anchor)
+    # A window never leaves the cache, and other results may be sums or coordinates that need their range and digits.
+    results = (stage.result for stage in stages if _is_layer(stage.group) and not stage.windowed)
+    return {*filter(_fits, weights), *(result for result in results if result.dtype == FLOAT32)} - kept
+
+
+def _is_product(node: Node | None) -> bool:
+    return node is not None and node.op in (p.conv, p.matmul) and not is_depthwise(node)
+
+
+def _is_layer(group: Group) -> bool:
+    """The products between Winograd's transforms are none: the transform back would magnify their rounding."""
+    is_transformed = any(user.op is winograd_output for user in group.root.output.users)
+    return group.anchor is not None and group.anchor.op in (p.conv, p.matmul, winograd_output) and not is_transformed
+
+
+def _fits(weight: Value) -> bool:
+    if weight.data is None or any(user.op is winograd_output for node in weight.users for user in node.output.users):
+        return False
+    return bool(_LEAST_PEAK <= max(weight.data.max(initial=0), -weight.data.min(initial=0)) <= _LARGEST)
