@@ -1,23 +1,14 @@
 """The operator, Lite and shape cases of ../shared/cases.json."""
 
-import json
 import math
-from pathlib import Path
 
 import numpy as np
 import pytest
 
 from oarlock.errors import OperandError
 from oarlock.testing import Arena, Place, infer_shape
+from tests.testing.engine_cases import cases
 from tests.testing.kits import LiteCase, named, op_test
-
-FILE = Path(__file__).parents[3] / "shared" / "cases.json"
-
-
-def cases(group):
-    if not FILE.exists():
-        return [pytest.param(None, marks=pytest.mark.skip(reason="there is no ../shared/cases.json"))]
-    return [pytest.param(c, id=c["id"]) for c in json.loads(FILE.read_text())["cases"] if c["group"] == group]
 
 
 def build(argument, random):

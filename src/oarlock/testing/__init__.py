@@ -1,6 +1,7 @@
 """Kits for testing one operator, as Paddle and Paddle Lite have them, and shape inference without data."""
 
 from oarlock.testing.arena import Arena, TestCase
+from oarlock.testing.engine_test import EngineTest
 from oarlock.testing.op_test import OpTest, convert_float_to_uint16, convert_uint16_to_float
 from oarlock.testing.running import FallbackError
 from oarlock.testing.scope import OpDesc, Place, Scope, ScopeTensor
@@ -8,6 +9,7 @@ from oarlock.testing.shapes import TensorMeta, infer_shape
 
 __all__ = [
     "Arena",
+    "EngineTest",
     "FallbackError",
     "OpDesc",
     "OpTest",
