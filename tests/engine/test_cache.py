@@ -6,6 +6,7 @@ import sys
 import pytest
 
 import oarlock
+from oarlock.backends import disk_cache
 from oarlock.codegen.targets import host_targets
 from oarlock.engine import cache
 
@@ -57,7 +58,7 @@ def test_the_least_recently_used_entry_is_evicted(save_scaling, cache_folder, mo
         answer(save_scaling((factor, 0, 9)))
         entries += set(cache_folder.iterdir()) - set(entries)
         os.utime(entries[-1], (age, age))
-    monkeypatch.setattr(cache, "LIMIT_BYTES", 2.5 * entries[0].stat().st_size)
+    monkeypatch.setattr(disk_cache, "LIMIT_BYTES", 2.5 * entries[0].stat().st_size)
     for factor in (1, 3):
         answer(save_scaling((factor, 0, 9)))
     assert [entry.exists() for entry in entries] == [True, False]

@@ -1,101 +1,21 @@
-"""Compiled plans on disk.
-
-An entry is a checksum, then a pickled plan whose arrays lie outside the pickle, each on a cache line. It holds
-machine code, so the folder is private to the user. The key covers Oarlock's own source: no release ever reads
-another's entries, and any entry can be deleted at any time.
-"""
+"""Compiled plans on disk. The key covers Oarlock's own source, so no release ever reads another's entries."""
 
 import functools
 import importlib.util
-import logging
-import os
-import pickle
-import tempfile
-from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
-import platformdirs
 import xxhash
 
-from oarlock.backends.cpu.abi import ALIGNMENT, aligned_bytes
+from oarlock.backends import disk_cache
+from oarlock.backends.disk_cache import read_entry, write_entry
 from oarlock.engine.options import Options
-from oarlock.engine.plan import Plan
-from oarlock.ir import Array
 
-LIMIT_BYTES = 4 << 30
-
-_SUFFIX = ".plan"
-_CHECKSUM_BYTES = 16
-_log = logging.getLogger("oarlock")
+__all__ = ["entry_path", "read_entry", "write_entry"]
 
 
 def entry_path(model_digest: str, options: Options) -> Path:
-    folder = os.environ.get("OARLOCK_CACHE_DIR") or platformdirs.user_cache_dir("oarlock")
-    key = xxhash.xxh3_128_hexdigest(f"{model_digest} {options} {_compiler_digest()}".encode())
-    return Path(folder, key + _SUFFIX)
-
-
-def read_entry(path: Path) -> Plan | None:
-    """None if the entry is absent, damaged, or another user's."""
-    try:
-        with path.open("rb") as file:
-            status = os.fstat(file.fileno())
-            checksum = file.read(_CHECKSUM_BYTES)
-            content = aligned_bytes(status.st_size - len(checksum))
-            file.readinto(content.data)
-    except OSError:
-        return None
-    if status.st_uid != os.getuid() or xxhash.xxh3_128_digest(content.data) != checksum:
-        return None
-    with suppress(OSError):
-        path.touch()  # Eviction goes by last use.
-    pickled, *buffers = _split(content)
-    plan: Plan = pickle.loads(pickled.data, buffers=[buffer.data for buffer in buffers])
-    return plan
-
-
-def write_entry(path: Path, plan: Plan) -> None:
-    """A cache that cannot be written only costs time, so that is a warning."""
-    buffers: list[pickle.PickleBuffer] = []
-    parts = [memoryview(pickle.dumps(plan, 5, buffer_callback=buffers.append)), *(b.raw() for b in buffers)]
-    lengths = memoryview(np.array([len(parts), *map(len, parts)], np.int64).tobytes())
-    pieces = [piece for part in (lengths, *parts) for piece in (part, memoryview(bytes(-len(part) % ALIGNMENT)))]
-    checksum = xxhash.xxh3_128()
-    for piece in pieces:
-        checksum.update(piece)
-    try:
-        path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-        descriptor, partial = tempfile.mkstemp(_SUFFIX, "partial-", path.parent)
-        try:
-            with open(descriptor, "wb") as file:
-                file.writelines([checksum.digest(), *pieces])
-            os.replace(partial, path)
-        finally:
-            Path(partial).unlink(missing_ok=True)
-    except OSError as error:
-        _log.warning("Oarlock cannot write its cache, so the next load will compile again: %s", error)
-    with suppress(OSError):  # Another process may be evicting too.
-        _evict(path.parent)
-
-
-def _split(content: Array) -> list[Array]:
-    count = int(content[:8].view(np.int64)[0])
-    parts, start = [], 8 * (1 + count)
-    for length in content[8:start].view(np.int64).tolist():
-        start += -start % ALIGNMENT
-        parts.append(content[start : start + length])
-        start += length
-    return parts
-
-
-def _evict(folder: Path) -> None:
-    entries = {entry: entry.stat() for entry in folder.glob(f"*{_SUFFIX}")}
-    total = 0
-    for position, entry in enumerate(sorted(entries, key=lambda entry: -entries[entry].st_mtime_ns)):
-        total += entries[entry].st_size
-        if total > LIMIT_BYTES and position > 0:
-            entry.unlink()
+    return disk_cache.entry_path(f"{model_digest} {options} {_compiler_digest()}")
 
 
 @functools.cache
