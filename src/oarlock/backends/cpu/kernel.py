@@ -94,7 +94,7 @@ class Kernel:
         self._scalar_table.where = self.storage.weights.add(table).where
         # No task runs for an empty result, so kernels may assume that there is at least one element.
         has_work = product(minimum(size, 1) for size in self.group.root.output.shape)
-        tasks = substitute(self._tasks, {bands.LINE_COUNT: self._lines})
+        tasks = self.unbanded(self._tasks)
         name = module.define_once(self.name, self.f)
         return Launch(name, self._arguments, tasks * has_work, self.cycles, self.flops)
 
@@ -117,6 +117,10 @@ class Kernel:
         self._lines = shape[0] * shape[1]
         return 1, bands.LINE_COUNT.size, *shape[2:]
 
+    def unbanded(self, size: Size) -> Size:
+        """For a band that holds all lines."""
+        return substitute(size, {bands.LINE_COUNT: self._lines})
+
     def in_band(self, index: Sequence[Size], shape: Shape) -> Shape:
         """From an index into `band_shape(shape)` to one into `shape`. It may leave out the last axes."""
         if self._windows is None:
@@ -125,11 +129,21 @@ class Kernel:
 
     def tasks(self, *counts: Size) -> Iterator[list[Index]]:
         """The kernel's outer loop, over a grid of independent tasks. Neighbours tend to run on one thread."""
-        self._tasks = product(counts)
-        number = counter("task", self._tasks)
-        first, last = self.f.parameters[1:3]
-        for task in self.f.range(first, smaller(last, self.index(self._tasks)) if self._windows else last):
-            yield [self.index(position, {number: task}) for position in unflatten_index(number.size, counts)]
+        for place, _, _ in self.divisible_tasks(counts, 1):
+            yield place
+
+    def divisible_tasks(self, counts: Sequence[Size], parts: int) -> Iterator[tuple[list[Index], Index, Index]]:
+        """Threads may share a task. It also gives the first and the end of the task's parts that fall to this call."""
+        self._tasks = product(counts) * parts
+        number, (first, last) = counter("task", product(counts)), self.f.parameters[1:3]
+        if self._windows:
+            last = smaller(last, self.index(self._tasks))
+        for task in self.f.range(*((first, last) if parts == 1 else (first // parts, (last + parts - 1) // parts))):
+            place = [self.index(position, {number: task}) for position in unflatten_index(number.size, counts)]
+            if parts == 1:
+                yield place, 0, 1
+            else:
+                yield place, larger(first - task * parts, 0), smaller(last - task * parts, parts)
 
     def chunk(self, number: Index, length: Size, total: Size) -> tuple[Index, Index]:
         """The start and the end of one of the chunks that cover `total`."""

@@ -20,7 +20,7 @@ THREADS = Symbol("run.threads", low=1)
 
 # What the windows of a band may take of the second-level cache.
 BAND_BYTES = 400 << 10
-_MOST_PARTS_PER_THREAD = 4
+_MOST_PARTS_PER_THREAD = 16
 
 
 class Field(IntEnum):
@@ -117,7 +117,7 @@ def _band_records(
     share = images * rows // (THREADS.size * maximum(least, 4 * chain.repeated_rows))
     banded = schedule.named(minimum(minimum(share, rows // least), 1), 0)
     # More parts than threads let a fast thread relieve a slow one.
-    spare = images * rows // (THREADS.size * maximum(band, 24 * chain.repeated_rows))
+    spare = images * rows // (THREADS.size * maximum(maximum(least, 2), 24 * chain.repeated_rows))
     parts = THREADS.size * schedule.named(maximum(minimum(spare, _MOST_PARTS_PER_THREAD), 1), 1)
 
     records: list[dict[Field, Word]] = []

@@ -1,9 +1,9 @@
 """Generates the thread pool: the workers' loop, and the launch that shares a kernel's tasks among them.
 
-A launch cuts the tasks into chunks, and deals each thread a run of them by setting the counter in its slot.
-A thread claims a chunk by lowering a counter: its own first, then the others'. So each core tends to get the
-same rows in every layer, and a worker that is asleep or descheduled delays nobody. The job is read only after
-a claim, when it cannot change until that chunk is reported done.
+A launch deals each thread a run of tasks by setting the counter in its slot. A thread claims some by lowering a
+counter: its own first, then the others'. So each core tends to get the same rows in every layer, and a worker that
+is asleep or descheduled delays nobody. Claims shrink with what is left, so that threads finish together. The job is
+read only after a claim, when it cannot change until those tasks are reported done.
 """
 
 from oarlock.backends.cpu import abi
@@ -17,13 +17,13 @@ LAUNCH, _DRAIN, _WORK = "launch", "drain", "work"
 
 # Words of the pool's header. Those that change often have 128 bytes to themselves.
 BUSY, _WORKERS = 16, 17
-_KERNEL, _ARGUMENTS, _TASKS, _THREADS, _CHUNKS = range(32, 37)
+_KERNEL, _ARGUMENTS, _TASKS, _THREADS = range(32, 36)
 _UNFINISHED = 48
 # Words of a thread's slot.
 _UNCLAIMED, _ASLEEP, _POOL, _NUMBER = range(4)
 _MUTEX, _CONDITION = 16, 32
 
-_CHUNKS_PER_THREAD = 8
+_CLAIMED_SHARE = 3
 # Sharing a kernel costs about a microsecond, so each thread should get several times that.
 _CYCLES_PER_THREAD = 6000
 _SPINS_PER_YIELD = 256
@@ -56,14 +56,13 @@ def _launch(f: Function) -> Function:
     with f.when(threads <= 1):
         f.call(kernel, arguments, 0, tasks, 0)
         f.leave()
-    chunks = smaller(tasks // threads, _CHUNKS_PER_THREAD)
-    job = {_KERNEL: kernel, _ARGUMENTS: arguments, _TASKS: tasks, _THREADS: threads, _CHUNKS: chunks}
+    job = {_KERNEL: kernel, _ARGUMENTS: arguments, _TASKS: tasks, _THREADS: threads}
     for word, value in job.items():
         pool[word] = value
-    (pool + _UNFINISHED).release(chunks * threads)
+    (pool + _UNFINISHED).release(tasks)
     for number in f.range(0, threads):
         slot = _slot(pool, number)
-        (slot + _UNCLAIMED).release(chunks)
+        (slot + _UNCLAIMED).release((number + 1) * tasks // threads - number * tasks // threads)
         with f.when((slot + _ASLEEP).acquire() > 0):
             _call_system(f, pool, "pthread_mutex_lock", (slot + _MUTEX).address)
             (slot + _ASLEEP).release(0)
@@ -77,7 +76,7 @@ def _launch(f: Function) -> Function:
 
 
 def _drain(f: Function) -> Function:
-    """(pool, thread number): runs chunks until none is left to claim."""
+    """(pool, thread number): runs tasks until none is left to claim."""
     pool, own = Pointer(f.parameters[0], I64), f.parameters[1]
     done, number = f.variable(0), f.variable(own)
     with f.forever():
@@ -85,12 +84,12 @@ def _drain(f: Function) -> Function:
         with f.forever():
             left = counter.acquire()
             f.break_if(left <= 0)
-            with f.when(counter.try_swap(left, left - 1)):
-                chunk = (number.value + 1) * pool[_CHUNKS] - left
-                first, last = ((chunk + end) * pool[_TASKS] // (pool[_CHUNKS] * pool[_THREADS]) for end in (0, 1))
+            count = (left + _CLAIMED_SHARE - 1) // _CLAIMED_SHARE
+            with f.when(counter.try_swap(left, left - count)):
+                first = (number.value + 1) * pool[_TASKS] // pool[_THREADS] - left
                 job = pool.viewed_as(POINTER)
-                f.call(job[_KERNEL], job[_ARGUMENTS], first, last, own)
-                done.value += 1
+                f.call(job[_KERNEL], job[_ARGUMENTS], first, first + count, own)
+                done.value += count
         # Without a claim, a worker cannot tell that the job it would read is still the current one.
         with f.when(done.value.equals(0) & (own > 0)):
             f.leave()

@@ -21,6 +21,7 @@ _MOST_STRIDED_ROWS, _MOST_SCATTERED_ROWS = 12, 8
 # What may be counted on to stay in the second-level cache, beside everything else.
 _CACHED_BYTES = 400_000
 _BLOCK_ROWS, _MOST_BLOCK_ROWS = 96, 208
+_ENOUGH_TASKS, _SHORTEST_PART = 48, 16
 _SLAB_BYTES = 64 << 10
 # The hardware fetches narrower panels in time by itself.
 _WIDE_PANEL = 32
@@ -36,6 +37,8 @@ class Blocking:
     # The rows of one task, and a constant that they never exceed.
     rows: Size
     most_rows: int
+    # Into how many parts threads may cut a task, where there would otherwise be too few.
+    parts: int
     # Small weights are all swept for each tile of rows. Otherwise a task takes one panel of them.
     resident: bool
     # How many of the sum's outer loops run outside the block's tiles, so that a slab of a long panel is reused.
@@ -89,11 +92,17 @@ def choose_blocking(kernel: Kernel, problem: Product) -> Blocking:
     rows = ceil_divide(ceil_divide(count, maximum(ceil_divide(count, most_rows), 1)), tile.rows) * tile.rows
     slab_loops = _cut_slabs(problem, tile) if tile.rows > 1 else 0
     slab = typical(product(extent.count for extent in problem.depth[slab_loops:]))
+    resident = weight_bytes <= RESIDENT_BYTES
+    # A stage of a chain is shared among threads only when it runs whole.
+    batch, whole = (typical(kernel.unbanded(extent.count)) for extent in (problem.batch, problem.rows))
+    tasks = batch * math.ceil(whole / most_rows)
+    tasks = max(tasks * (1 if resident else math.ceil(columns / tile.columns)), 1)
     return Blocking(
         tile,
         maximum(rows, 1),
         most_rows + tile.rows,
-        resident=weight_bytes <= RESIDENT_BYTES,
+        parts=max(min(math.ceil(_ENOUGH_TASKS / tasks), min(whole, most_rows) // _SHORTEST_PART), 1),
+        resident=resident,
         slab_loops=slab_loops,
         streamed=4 * slab * tile.columns > RESIDENT_BYTES and tile.columns >= _WIDE_PANEL,
         unroll=_unroll(problem.depth[-1].count, tile),

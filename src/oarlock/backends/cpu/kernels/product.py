@@ -6,6 +6,7 @@ in place, through one pointer for each row and tap; outside the image that point
 """
 
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 
 from oarlock.backends.cpu.kernel import Bindings, Kernel, Lanes
 from oarlock.backends.cpu.kernels.blocking import choose_blocking, describe
@@ -13,15 +14,28 @@ from oarlock.backends.cpu.kernels.operands import Extent
 from oarlock.backends.cpu.kernels.tiles import pack_panels
 from oarlock.codegen.function import Variable
 from oarlock.codegen.memory import Pointer
-from oarlock.codegen.registers import Index, Reg, fma, select, smaller
+from oarlock.codegen.registers import Index, Reg, fma, larger, select, smaller
 from oarlock.codegen.types import BYTE, F32, SCALARS
 from oarlock.ir import Node, Size
 from oarlock.ir.shapes import flatten_index
-from oarlock.ir.sizes import ceil_divide, minimum, product, stride_of, substitute
+from oarlock.ir.sizes import ceil_divide, product, stride_of, substitute
 
 _LINE_BYTES = 64
 # How many steps ahead a panel's rows are fetched into the first-level cache.
 _PREFETCH_STEPS = 4
+
+
+@dataclass
+class Lookahead:
+    """Brings a run of memory into the second-level cache, a few bytes at a time."""
+
+    address: Variable
+    pace: Reg
+
+    def fetch(self) -> None:
+        place = Pointer(self.address.value, BYTE)
+        place.prefetch(2)
+        self.address.value = (place + self.pace).address
 
 
 def emit_product(kernel: Kernel, node: Node) -> None:
@@ -66,15 +80,23 @@ class _Product:
     def emit(self) -> None:
         kernel, problem, blocking = self.kernel, self.problem, self.blocking
         blocks = ceil_divide(problem.rows.count, blocking.rows)
-        for batch, block, own_panel in kernel.tasks(
-            problem.batch.count, blocks, 1 if blocking.resident else self.panels
-        ):
-            start, stop = kernel.chunk(block, blocking.rows, problem.rows.count)
+        grid = problem.batch.count, blocks, 1 if blocking.resident else self.panels
+        for (batch, block, own_panel), *parts in kernel.divisible_tasks(grid, blocking.parts):
+            start, stop = self._rows_of(block, parts)
             for slab in self._loops(self.slabs, {problem.batch.symbol: batch}):
-                upcoming = self._next_slab(slab, own_panel)
+                upcoming = self._next_slab(slab, own_panel, stop - start)
                 for first, place, height in self._tiles(start, stop):
                     for panel in self.f.range(0, kernel.index(self.panels)) if blocking.resident else [own_panel]:
                         self._emit_tile(slab, first, height, panel, place - start, upcoming)
+
+    def _rows_of(self, block: Index, parts: Sequence[Index]) -> tuple[Index, Index]:
+        """Parts meet between tiles. One may be empty."""
+        start, stop = self.kernel.chunk(block, self.blocking.rows, self.problem.rows.count)
+        if self.blocking.parts == 1:
+            return start, stop
+        tiles = self.f.constant(stop - start + self.tile.rows - 1) // self.tile.rows
+        first, end = (smaller(tiles * part // self.blocking.parts * self.tile.rows + start, stop) for part in parts)
+        return first, end
 
     def _tiles(self, start: Index, stop: Index) -> Iterator[tuple[Reg, Reg, int]]:
         """Each tile's first row, its place in the block, and its height.
@@ -100,7 +122,7 @@ class _Product:
         return {**slab, self.problem.rows.symbol: row}
 
     def _emit_tile(
-        self, slab: Bindings, first: Reg, height: int, panel: Index, place: Reg, upcoming: Variable | None
+        self, slab: Bindings, first: Reg, height: int, panel: Index, place: Reg, upcoming: Lookahead | None
     ) -> None:
         f, width = self.f, self.tile.width
         rows, columns = [self._row(slab, first, number, height) for number in range(height)], self._columns(panel)
@@ -131,7 +153,7 @@ class _Product:
         rows: Sequence[Bindings],
         columns: Sequence[Lanes],
         panel: Index,
-        upcoming: Variable | None,
+        upcoming: Lookahead | None,
     ) -> None:
         *taps, inner = self.steps
         # A short tile is rare, and not worth the code of a longer loop.
@@ -142,7 +164,7 @@ class _Product:
             for copy, step in enumerate(self._loops([inner], tap, unroll)):
                 weights = self._load_weights({**rows[0], **step}, panel, columns)
                 if upcoming is not None and copy == 0:
-                    self._prefetch(upcoming)
+                    upcoming.fetch()
                 for row, source in enumerate(sources):
                     value = self._load(source + step[inner.symbol] * self.kernel.index(self.a_step))
                     for total, weight in zip(sums[row * len(columns) :], weights, strict=False):
@@ -208,20 +230,15 @@ class _Product:
         step = problem.b_matrix * self.panels * problem.length + _position(problem.depth)
         return panel * self.kernel.index(problem.length * columns) + self.kernel.index(step * columns, bindings)
 
-    def _next_slab(self, slab: Bindings, panel: Index) -> Variable | None:
-        """The byte offset of the weights that are needed next. The block's tiles share the fetching of them."""
+    def _next_slab(self, slab: Bindings, panel: Index, rows: Index) -> Lookahead | None:
+        """The tiles of these rows share the fetching of the weights that are needed next."""
         if self.packed is None or self.blocking.resident:
             return None
         start = self._packed_offset({**slab, **{extent.symbol: 0 for extent in self.steps}}, panel)
         length = product(extent.count for extent in self.steps) * self.tile.columns
-        return self.f.variable((start + self.kernel.index(length)) * self.stored.itemsize)
-
-    def _prefetch(self, upcoming: Variable) -> None:
-        assert self.packed is not None
-        (self.packed.viewed_as(BYTE) + upcoming.value).prefetch(2)
-        iteration_bytes = self.stored.itemsize * self.blocking.unroll * self.tile.columns
-        pace = ceil_divide(iteration_bytes * self.tile.rows, self.blocking.rows)
-        upcoming.value += self.kernel.index(minimum(pace, _LINE_BYTES))
+        bytes_for_a_row = self.stored.itemsize * self.blocking.unroll * self.tile.columns * self.tile.rows
+        pace = smaller(self.f.constant(bytes_for_a_row) // larger(self.f.constant(rows), 1) + 1, _LINE_BYTES)
+        return Lookahead(self.f.variable((self.packed + start + self.kernel.index(length)).address), pace)
 
 
 def _position(loops: Sequence[Extent]) -> Size:
