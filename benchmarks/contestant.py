@@ -60,6 +60,11 @@ class Contestant:
         times, self.peak_rss_bytes = self._receive()
         return times
 
+    def run_each(self, shapes: list[tuple[int, ...]]) -> list[float]:
+        """The seconds of one run at each shape."""
+        self._send(shapes)
+        return self._receive()[0]
+
     def close(self) -> None:
         self._process.kill()
         self._process.wait()

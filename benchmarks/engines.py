@@ -20,6 +20,8 @@ class Job:
     threads: int
     shape_is_fixed: bool
     """Whether an application would always feed this shape, so that an engine may specialise on it."""
+    target: str | None = None
+    """The instruction set that Oarlock and OpenVINO are held to."""
 
 
 Loader = Callable[[Job], Run]
@@ -28,7 +30,7 @@ Loader = Callable[[Job], Run]
 def load_oarlock(job: Job) -> Run:
     import oarlock
 
-    engine = oarlock.load(job.model_file.parent, threads=job.threads)
+    engine = oarlock.load(job.model_file.parent, threads=job.threads, target=job.target)
     return lambda array: list(engine.run({job.input_name: array}).values())
 
 
@@ -68,6 +70,8 @@ def load_onnxruntime(job: Job) -> Run:
 
 def load_openvino(job: Job) -> Run:
     sys.modules["openvino_telemetry"] = None  # Blocks the import, should the package still be installed.
+    if job.target:
+        os.environ["ONEDNN_MAX_CPU_ISA"] = job.target.upper()
     import openvino
 
     core = openvino.Core()

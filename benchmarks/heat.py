@@ -9,18 +9,22 @@ import time
 from collections.abc import Sequence
 from contextlib import ExitStack, closing
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
 import numpy as np
 
 from benchmarks.contestant import Contestant, ContestantError
-from benchmarks.engines import ENGINES, Job
-from modelzoo import Model
+from benchmarks.engines import ENGINES, OARLOCK, Job, Loader
+from benchmarks.peak import load_peak, peak_flops
+from modelzoo import Model, paddle_outputs
 from modelzoo.reference import graph_file
 
 BURST_SECONDS = 0.15
 # An OCR pipeline feeds these a new shape with every call.
 MODELS_WITH_CHANGING_SHAPES = ("det", "rec")
+
+_PEAK = "peak", "default"
 
 Field = dict[tuple[str, str], Contestant]  # By engine and configuration.
 
@@ -33,45 +37,102 @@ class Result:
 
 
 @dataclass(frozen=True)
-class Heat:
+class Event:
     model: Model
     threads: int
+    batch: int | None = None
+    target: str | None = None
+    with_peak: bool = False
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self.batch or self.model.bench_shape[0], *self.model.bench_shape[1:]
+
+    @property
+    def title(self) -> str:
+        return f"{self.model.name} {'x'.join(map(str, self.shape))}"
+
+    @property
+    def expected(self) -> list[np.ndarray]:
+        """Every engine must agree with these, and so with the others, before it is timed."""
+        return _paddle_outputs(self.model, self.shape)
+
+    def job(self, engine: str) -> Job:
+        return Job(
+            model_file=self.model.onnx() if ENGINES[engine].reads_onnx else graph_file(self.model.folder()),
+            input_name=self.model.input_name,
+            sample=self.model.sample(self.shape),
+            threads=self.threads,
+            shape_is_fixed=self.model.name not in MODELS_WITH_CHANGING_SHAPES,
+            target=self.target,
+        )
+
+
+@dataclass(frozen=True)
+class Heat:
+    event: Event
+    engines: Sequence[str]
     results: dict[str, Result]
     """By engine. An engine that failed is absent."""
+    peak_flops_per_second: float | None
+
+    @property
+    def model(self) -> Model:
+        return self.event.model
+
+    @property
+    def threads(self) -> int:
+        return self.event.threads
+
+    @property
+    def fastest_peer_seconds(self) -> float | None:
+        return min((result.seconds for engine, result in self.results.items() if engine != OARLOCK), default=None)
+
+    @property
+    def speed_up(self) -> float | None:
+        peer = self.fastest_peer_seconds
+        return peer / self.results[OARLOCK].seconds if peer and OARLOCK in self.results else None
 
 
-def make_job(model: Model, engine: str, threads: int) -> Job:
-    return Job(
-        model_file=model.onnx() if ENGINES[engine].reads_onnx else graph_file(model.folder()),
-        input_name=model.input_name,
-        sample=model.sample(model.bench_shape),
-        threads=threads,
-        shape_is_fixed=model.name not in MODELS_WITH_CHANGING_SHAPES,
-    )
-
-
-def run_heat(
-    model: Model, threads: int, engines: Sequence[str], rounds: int, expected: list[np.ndarray], cache: Path
-) -> Heat:
+def run_heat(event: Event, engines: Sequence[str], rounds: int, oarlock_cache: Path) -> Heat:
+    expected = event.expected
     with ExitStack() as stack:
+
+        def start(load: Loader, engine: str) -> Contestant:
+            return stack.enter_context(closing(Contestant(load, event.job(engine), oarlock_cache)))
+
         entries = {
-            (engine, configuration): stack.enter_context(
-                closing(Contestant(load, make_job(model, engine, threads), cache))
-            )
+            (engine, configuration): start(load, engine)
             for engine in engines
             for configuration, load in ENGINES[engine].configurations.items()
         }
-        field = _fastest_configurations(_that_agree(entries, expected), threads)
+        field = _fastest_configurations(_that_agree(entries, expected), event.threads)
+        if event.with_peak:
+            field |= _that_agree({_PEAK: start(load_peak, OARLOCK)}, [])
         times: dict[tuple[str, str], list[float]] = {entry: [] for entry in field}
         for _ in range(rounds):
             for entry, contestant in field.items():
-                times[entry] += _take_turn(contestant, threads)
+                times[entry] += _take_turn(contestant, event.threads)
 
-    results = {}
-    for (engine, configuration), contestant in field.items():
-        lower_quartile = float(np.quantile(times[engine, configuration], 0.25))
-        results[engine] = Result(configuration, lower_quartile, contestant.peak_rss_bytes)
-    return Heat(model, threads, results)
+    results = {
+        entry[0]: Result(entry[1], float(np.quantile(times[entry], 0.25)), contestant.peak_rss_bytes)
+        for entry, contestant in field.items()
+    }
+    peak = results.pop(_PEAK[0], None)
+    return Heat(event, engines, results, peak and peak_flops() / peak.seconds)
+
+
+def pause(threads: int) -> None:
+    """The last engine's idle threads must stop spinning first. Intel's OpenMP spins for 0.2 s."""
+    time.sleep(0.25 if threads > 1 else 0.05)
+
+
+@cache
+def _paddle_outputs(model: Model, shape: tuple[int, ...]) -> list[np.ndarray]:
+    (outputs,) = paddle_outputs(model.folder(), [{model.input_name: model.sample(shape)}])
+    if outputs is None:
+        sys.exit(f"Paddle cannot run {model.name} on an input of shape {shape}")
+    return outputs
 
 
 def _that_agree(entries: Field, expected: list[np.ndarray]) -> Field:
@@ -80,7 +141,7 @@ def _that_agree(entries: Field, expected: list[np.ndarray]) -> Field:
         try:
             contestant.check(expected)
         except ContestantError as error:
-            print(f"  {ENGINES[engine].title} ({configuration}) is out: {error}", file=sys.stderr)
+            print(f"  {engine} ({configuration}) is out: {error}", file=sys.stderr)
         else:
             field[engine, configuration] = contestant
     return field
@@ -98,6 +159,5 @@ def _fastest_configurations(entries: Field, threads: int) -> Field:
 
 
 def _take_turn(contestant: Contestant, threads: int) -> list[float]:
-    # The last engine's idle threads must stop spinning first. Intel's OpenMP spins for 0.2 s.
-    time.sleep(0.25 if threads > 1 else 0.05)
+    pause(threads)
     return contestant.burst(BURST_SECONDS)

@@ -1,21 +1,26 @@
 """Race Oarlock against Paddle Inference, ONNX Runtime and OpenVINO, and print the results as Markdown."""
 
 import argparse
+import os
 import sys
 import tempfile
+from collections.abc import Sequence
 from pathlib import Path
 
-import numpy as np
-
-from benchmarks.contestant import ContestantError
+import oarlock
+from benchmarks import chart, report
 from benchmarks.engines import ENGINES, OARLOCK
-from benchmarks.heat import Heat, run_heat
-from benchmarks.report import format_report
-from benchmarks.startup import Startup, measure_startup
-from modelzoo import MODELS, Model, paddle_outputs
+from benchmarks.heat import Event, Heat, run_heat
+from benchmarks.machine import describe_cpu, describe_versions
+from benchmarks.startup import race_starts
+from benchmarks.widths import race_widths
+from modelzoo import MODELS
 
 # Named here, so that a model added to the zoo for a test does not change the headline figure.
 DEFAULT_MODELS = ("det", "rec", "cls", "resnet50", "mobilenetv3", "encoder")
+# No kernel or cost model was tuned on these.
+HELD_OUT_MODELS = ("vgg11", "mobilenet_v2", "googlenet", "squeezenet1_1")
+PARTS = ("main", "start", "held-out", "widths", "avx2")
 
 
 def positive(text: str) -> int:
@@ -26,40 +31,67 @@ def positive(text: str) -> int:
 
 def parse_options() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.race", description=__doc__)
-    parser.add_argument("--models", nargs="+", choices=MODELS, default=DEFAULT_MODELS)
-    parser.add_argument("--engines", nargs="+", choices=ENGINES, default=list(ENGINES))
+    parser.add_argument(
+        "--parts", nargs="+", choices=PARTS, help="default: all, or main if models or engines are named"
+    )
+    parser.add_argument("--models", nargs="+", choices=MODELS, help="for main, start and avx2")
+    parser.add_argument("--engines", nargs="+", choices=ENGINES, help="for main and held-out")
     parser.add_argument("--threads", nargs="+", type=positive, default=[1, 2], help="default: 1 2")
-    parser.add_argument("--rounds", type=positive, default=5, help="bursts per engine (default: %(default)s)")
-    return parser.parse_args()
+    parser.add_argument("--rounds", type=positive, default=8, help="bursts per engine (default: %(default)s)")
+    parser.add_argument("--chart", type=Path, help="where to draw the main race on its most threads, as SVG")
+    options = parser.parse_args()
+    options.parts = options.parts or (["main"] if options.models or options.engines else PARTS)
+    options.models, options.engines = options.models or DEFAULT_MODELS, options.engines or list(ENGINES)
+    if options.chart and ("main" not in options.parts or set(options.engines) != set(ENGINES)):
+        parser.error("--chart needs the main part with every engine")
+    return options
 
 
-def expected_outputs(model: Model) -> list[np.ndarray]:
-    """Every engine must agree with these, and so with the others, before it is timed."""
-    (outputs,) = paddle_outputs(model.folder(), [{model.input_name: model.sample(model.bench_shape)}])
-    if outputs is None:
-        sys.exit(f"Paddle cannot run {model.name} on an input of shape {model.bench_shape}")
-    return outputs
+class Race:
+    def __init__(self, options: argparse.Namespace, cache: Path) -> None:
+        self.options, self.cache = options, cache
+        self.models = [MODELS[name] for name in options.models]
+        self.has_failure = False
+
+    def run(self, part: str) -> list[str]:
+        options = self.options
+        if part == "start":
+            return [race_starts([Event(model, max(options.threads)) for model in self.models])]
+        if part == "widths":
+            return [race_widths(options.threads, self.cache)]
+        if part == "avx2":
+            events = [Event(model, threads, target="avx2") for threads in options.threads for model in self.models]
+            return report.times(self._heats(events, [OARLOCK, "openvino"]), "Both held to AVX2: milliseconds")
+        if part == "held-out":
+            pairs = [(MODELS[name], batch) for name in HELD_OUT_MODELS for batch in (1, 4)]
+            events = [Event(model, threads, batch=batch) for threads in options.threads for model, batch in pairs]
+            return report.times(self._heats(events, options.engines), "Models that were not tuned on: milliseconds")
+        events = [Event(model, threads, with_peak=threads == 1) for threads in options.threads for model in self.models]
+        for model in self.models * (OARLOCK in options.engines):
+            oarlock.load(model.folder())  # Fills the cache, so that compiling does not count as memory.
+        heats = self._heats(events, options.engines)
+        widest = [heat for heat in heats if heat.threads == max(options.threads)]
+        if options.chart and not self.has_failure:
+            options.chart.write_text(chart.draw(widest))
+        return [*report.times(heats, "Milliseconds"), *report.shares_of_peak(heats), report.memory(widest)]
+
+    def _heats(self, events: Sequence[Event], engines: Sequence[str]) -> list[Heat]:
+        heats = []
+        for event in events:
+            print(f"{event.title}: racing with threads={event.threads}", file=sys.stderr)
+            heats.append(run_heat(event, engines, self.options.rounds, self.cache))
+            self.has_failure |= any(engine not in heats[-1].results for engine in engines)
+        return heats
 
 
 def main() -> None:
     options = parse_options()
-    heats: list[Heat] = []
-    startups: list[Startup] = []
-    for model in (MODELS[name] for name in options.models):
-        print(f"{model.name}: preparing", file=sys.stderr)
-        expected = expected_outputs(model)
-        with tempfile.TemporaryDirectory() as scratch:
-            cache = Path(scratch)
-            if OARLOCK in options.engines:
-                try:
-                    startups.append(measure_startup(model, max(options.threads), expected, cache))
-                except ContestantError as error:
-                    print(f"  Oarlock's start was not measured: {error}", file=sys.stderr)
-            for threads in options.threads:
-                print(f"{model.name}: racing with threads={threads}", file=sys.stderr)
-                heats.append(run_heat(model, threads, options.engines, options.rounds, expected, cache))
-    print(format_report(heats, startups, options.engines))
-    if any(engine not in heat.results for heat in heats for engine in options.engines):
+    print(f"CPU: {describe_cpu()}.\nVersions: {describe_versions(options.engines)}.")
+    with tempfile.TemporaryDirectory() as os.environ["OARLOCK_CACHE_DIR"]:
+        race = Race(options, Path(os.environ["OARLOCK_CACHE_DIR"]))
+        for part in options.parts:
+            print("\n" + "\n\n".join(race.run(part)), flush=True)
+    if race.has_failure:
         sys.exit("An engine failed: see the messages above the tables.")
 
 

@@ -1,94 +1,66 @@
 """The race's results as Markdown."""
 
 from collections.abc import Callable, Sequence
+from math import nan
 from statistics import geometric_mean
 
 from benchmarks.engines import ENGINES, OARLOCK
 from benchmarks.heat import Heat, Result
-from benchmarks.machine import describe_cpu, describe_versions
-from benchmarks.startup import Startup
+from benchmarks.peak import model_flops
 
 
-def format_report(heats: Sequence[Heat], startups: Sequence[Startup], engines: Sequence[str]) -> str:
-    by_threads = {
-        threads: [heat for heat in heats if heat.threads == threads]
-        for threads in sorted({heat.threads for heat in heats})
-    }
-    sections = [f"CPU: {describe_cpu()}.\nVersions: {describe_versions(engines)}."]
-    sections += [_times(group, engines) for group in by_threads.values()]
-    sections.append(_memory(by_threads[max(by_threads)], engines))
-    if startups:
-        sections.append(_startups(startups))
-    return "\n\n".join(sections)
+def times(heats: Sequence[Heat], subject: str) -> list[str]:
+    """A table for each thread count."""
+    counts = sorted({heat.threads for heat in heats})
+    return [_times([heat for heat in heats if heat.threads == count], subject) for count in counts]
 
 
-def _speed_up(heat: Heat) -> float | None:
-    """The fastest peer's time over Oarlock's."""
-    peers = [result.seconds for engine, result in heat.results.items() if engine != OARLOCK]
-    return min(peers) / heat.results[OARLOCK].seconds if peers and OARLOCK in heat.results else None
-
-
-def _times(heats: Sequence[Heat], engines: Sequence[str]) -> str:
+def _times(heats: Sequence[Heat], subject: str) -> str:
     def milliseconds(result: Result) -> str:
         note = "" if result.configuration == "default" else f" ({result.configuration})"
         return f"{result.seconds * 1e3:.1f}{note}"
 
-    speed_ups = {heat.model.name: ratio for heat in heats if (ratio := _speed_up(heat))}
-    rows = [
-        [
-            f"{heat.model.name} {'x'.join(map(str, heat.model.bench_shape))}",
-            *_cells(heat, engines, milliseconds),
-            f"{speed_ups[heat.model.name]:.2f}" if heat.model.name in speed_ups else "-",
-        ]
-        for heat in heats
-    ]
-    parts = [
-        f"### Milliseconds per run on {_threads(heats)} (float32, lower quartile)",
-        format_table(["model", *_titles(engines), "speed-up"], rows),
-    ]
-    if len(speed_ups) == len(heats):  # A mean that left out a failed model would flatter.
-        worst = min(speed_ups, key=speed_ups.__getitem__)
+    rows = [[heat.event.title, *_cells(heat, milliseconds), f"{heat.speed_up or nan:.2f}"] for heat in heats]
+    parts = [f"### {subject} on {_threads(heats)}", format_table(["model", *_titles(heats), "speed-up"], rows)]
+    if all(heat.speed_up for heat in heats):  # A mean that left out a failed model would flatter.
+        worst = min(heats, key=lambda heat: heat.speed_up)
+        mean = geometric_mean(heat.speed_up for heat in heats)
         parts.append(
-            f"Speed-up over each model's fastest peer: geometric mean "
-            f"{geometric_mean(speed_ups.values()):.2f}, worst {speed_ups[worst]:.2f} ({worst})."
+            f"Over the fastest peer: geometric mean {mean:.2f}, worst {worst.speed_up:.2f} ({worst.model.name})."
         )
     return "\n\n".join(parts)
 
 
-def _memory(heats: Sequence[Heat], engines: Sequence[str]) -> str:
-    rows = [
-        [heat.model.name, *_cells(heat, engines, lambda result: _megabytes(result.peak_rss_bytes))] for heat in heats
-    ]
+def shares_of_peak(heats: Sequence[Heat]) -> list[str]:
+    rows = []
+    for heat in heats:
+        if heat.peak_flops_per_second and OARLOCK in heat.results:
+            flops, possible = model_flops(heat.event.job(OARLOCK)), heat.peak_flops_per_second
+            shares = (f"{count / heat.results[OARLOCK].seconds / possible:.0%}" for count in flops)
+            rows.append([heat.model.name, *(f"{count / 1e9:.2f}" for count in flops), f"{possible / 1e9:.0f}", *shares])
+    header = ["model", "GFLOP written", "GFLOP done", "peak GFLOP/s", "share, written", "share, done"]
+    return [f"### Oarlock's share of one core's FMA peak\n\n{format_table(header, rows)}"] if rows else []
+
+
+def memory(heats: Sequence[Heat]) -> str:
+    rows = [[heat.model.name, *_cells(heat, lambda result: megabytes(result.peak_rss_bytes))] for heat in heats]
     heading = f"### Peak resident memory in MB on {_threads(heats)} (Oarlock with a warm cache)"
-    return f"{heading}\n\n{format_table(['model', *_titles(engines)], rows)}"
+    return f"{heading}\n\n{format_table(['model', *_titles(heats)], rows)}"
 
 
-def _startups(startups: Sequence[Startup]) -> str:
-    header = ["model", "empty cache, s", "warm cache, s", "empty cache, peak MB", "warm cache, peak MB"]
-    rows = [
-        [
-            startup.model.name,
-            *(f"{start.seconds:.2f}" for start in (startup.cold, startup.warm)),
-            *(_megabytes(start.peak_rss_bytes) for start in (startup.cold, startup.warm)),
-        ]
-        for startup in startups
-    ]
-    return f"### Importing Oarlock and loading a model in a new process\n\n{format_table(header, rows)}"
+def _cells(heat: Heat, show: Callable[[Result], str]) -> list[str]:
+    return [show(heat.results[engine]) if engine in heat.results else "failed" for engine in heat.engines]
 
 
-def _cells(heat: Heat, engines: Sequence[str], show: Callable[[Result], str]) -> list[str]:
-    return [show(heat.results[engine]) if engine in heat.results else "failed" for engine in engines]
-
-
-def _titles(engines: Sequence[str]) -> list[str]:
-    return [ENGINES[engine].title for engine in engines]
+def _titles(heats: Sequence[Heat]) -> list[str]:
+    return [ENGINES[engine].title for engine in heats[0].engines]
 
 
 def _threads(heats: Sequence[Heat]) -> str:
     return "1 thread" if heats[0].threads == 1 else f"{heats[0].threads} threads"
 
 
-def _megabytes(size: int) -> str:
+def megabytes(size: int) -> str:
     return f"{size / 1e6:.0f}"
 
 

@@ -1,44 +1,63 @@
-"""Oarlock's start in a new process, with an empty cache and with a warm one."""
+"""From the start of a process to its first result: Oarlock with an empty cache and a warm one, and ONNX Runtime."""
 
 import compileall
 import importlib.util
+import tempfile
+import time
+from collections.abc import Sequence
 from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
-
-import numpy as np
+from statistics import median
 
 from benchmarks.contestant import Contestant
-from benchmarks.engines import OARLOCK, load_oarlock
-from benchmarks.heat import make_job
-from modelzoo import Model
+from benchmarks.engines import ENGINES, OARLOCK
+from benchmarks.heat import Event
+from benchmarks.report import format_table, megabytes
+
+REPEATS = 3
 
 
 @dataclass(frozen=True)
 class Start:
+    load_seconds: float
+    """For importing the engine and loading the model."""
     seconds: float
-    """For `import oarlock` and `oarlock.load`. NumPy is already imported."""
     peak_rss_bytes: int
-    """After one run."""
 
 
-@dataclass(frozen=True)
-class Startup:
-    model: Model
-    cold: Start
-    warm: Start
-
-
-def measure_startup(model: Model, threads: int, expected: list[np.ndarray], empty_cache: Path) -> Startup:
-    """This leaves the cache warm."""
-
-    def start() -> Start:
-        with closing(Contestant(load_oarlock, make_job(model, OARLOCK, threads), empty_cache)) as contestant:
-            contestant.check(expected)
-            return Start(contestant.load_seconds, contestant.peak_rss_bytes)
-
+def race_starts(events: Sequence[Event]) -> str:
     _compile_bytecode()
-    return Startup(model, cold=start(), warm=start())
+    rows = []
+    for event in events:
+        cold, warm, rival = zip(*(_three_starts(event) for _ in range(REPEATS)), strict=True)
+        seconds = [
+            median(start.load_seconds for start in cold),
+            *(median(s.seconds for s in both) for both in (warm, rival)),
+        ]
+        peaks = [max(start.peak_rss_bytes for start in starts) for starts in (cold, warm, rival)]
+        rows.append([event.model.name, *(f"{figure:.2f}" for figure in seconds), *map(megabytes, peaks)])
+    header = [
+        "model",
+        "first load, s",
+        "warm start, s",
+        "ONNX Runtime's, s",
+        "first, MB",
+        "warm, MB",
+        "ONNX Runtime, MB",
+    ]
+    return f"### Starting, and peak memory by the first result (median of {REPEATS})\n\n{format_table(header, rows)}"
+
+
+def _three_starts(event: Event) -> list[Start]:
+    starts = []
+    with tempfile.TemporaryDirectory() as cache:
+        for engine in (OARLOCK, OARLOCK, "onnxruntime"):
+            job, expected, began = event.job(engine), event.expected, time.perf_counter()
+            with closing(Contestant(ENGINES[engine].configurations["default"], job, Path(cache))) as contestant:
+                contestant.check(expected)
+                starts.append(Start(contestant.load_seconds, time.perf_counter() - began, contestant.peak_rss_bytes))
+    return starts
 
 
 def _compile_bytecode() -> None:

@@ -23,6 +23,15 @@ def time_burst(run: Run, sample: np.ndarray, seconds: float) -> list[float]:
     return times
 
 
+def time_each(run: Run, sample: np.ndarray, shapes: list[tuple[int, ...]]) -> list[float]:
+    times = []
+    for array in [np.resize(sample, shape) for shape in shapes]:
+        start = time.perf_counter()
+        run(array)
+        times.append(time.perf_counter() - start)
+    return times
+
+
 def peak_rss_bytes() -> int:
     if sys.platform != "linux":
         return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
@@ -37,7 +46,9 @@ def serve(parent: Connection) -> None:
     load_seconds = time.perf_counter() - start
     parent.send((load_seconds, run(job.sample), peak_rss_bytes()))
     while True:
-        parent.send((time_burst(run, job.sample, seconds=parent.recv()), peak_rss_bytes()))
+        order = parent.recv()
+        times = time_each(run, job.sample, order) if isinstance(order, list) else time_burst(run, job.sample, order)
+        parent.send((times, peak_rss_bytes()))
 
 
 if __name__ == "__main__":

@@ -49,7 +49,7 @@ MODELS: dict[str, Model] = {
         _classifier("resnet50", "resnet50"),
         _classifier("mobilenetv3", "mobilenet_v3_large"),
         *(_classifier(name, name) for name in ("vgg11", "mobilenet_v2", "googlenet", "squeezenet1_1")),
-        *(_classifier(name, name) for name in ("shufflenet_v2_x1_0", "densenet121", "resnext50_32x4d", "resnet18")),
+        *(_classifier(name, name) for name in ("shufflenet_v2_x1_0", "densenet121", "resnext50_32x4d")),
         Model("encoder", Exported("encoder"), (1, 128), samples.token_ids),
     )
 }

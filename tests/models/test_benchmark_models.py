@@ -43,7 +43,7 @@ def paddle_answers(name):
     return dict(zip(shapes, answers, strict=True))
 
 
-@pytest.mark.parametrize("name", MODELS)
+@pytest.mark.parametrize("name", SHAPES)
 def test_one_compilation_matches_paddle_at_every_size(name, monkeypatch):
     engine = oarlock.load(MODELS[name].folder())
     assert steps_off_the_cpu(engine) == []
