@@ -39,6 +39,11 @@ class ModelSource:
         with self._store.opened() as (files, read):
             return read_program(files, read)
 
+    def read_graph(self) -> bytes:
+        """The graph file, unparsed."""
+        with self._store.opened() as (files, read):
+            return read(files.graph) or b""
+
     def read_preprocessing(self) -> tuple[Path, bytes] | None:
         """The `inference.yml` that lies beside the graph."""
         with self._store.opened() as (files, read):
