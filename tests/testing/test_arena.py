@@ -63,3 +63,36 @@ def test_no_matching_kernel_is_fatal():
             unsqueeze({"Out": X[None]}, **options)
     with pytest.raises(FallbackError):
         Arena(LiteCase("softmax", {"X": np.float64(X)}, {}, {"Out": X}), Place("cpu"))
+
+
+def product(place, abs_error):
+    x, y = np.random.default_rng(0).random((2, 4, 4), "float32")
+    return Arena(LiteCase("matmul_v2", {"X": x, "Y": y}, {}, {"Out": x @ y}), place, abs_error)
+
+
+@pytest.mark.parametrize("provider", [None, "CPUExecutionProvider"])
+def test_the_onnx_place_runs_the_export(provider):
+    arena = product(Place("onnx", provider=provider), 1e-5)
+    assert arena.TestPrecision()
+    assert arena.backends == ["onnx"]
+
+
+@pytest.mark.parametrize("target", ["onnx", "cpu"])
+def test_an_fp16_place_rounds(target):
+    assert product(Place(target, "fp16"), 1e-2).TestPrecision()
+    with pytest.raises(AssertionError, match=f"on {target} differs"):
+        product(Place(target, "fp16"), 1e-6).TestPrecision()
+
+
+def test_a_provider_that_is_absent_raises():
+    with pytest.raises(UnsupportedError, match=r"no provider 'QNNExecutionProvider', only .*CPUExecutionProvider"):
+        product(Place("onnx", provider="QNNExecutionProvider"), 1)
+    with pytest.raises(UnsupportedError, match="no kernel"):
+        product(Place("cpu", provider="CPUExecutionProvider"), 1)
+
+
+def test_a_provider_may_not_leave_the_work_to_the_cpu(monkeypatch):
+    # It is listed but cannot start, as on a machine without the vendor's driver.
+    monkeypatch.setattr("onnxruntime.get_available_providers", lambda: ["QNNExecutionProvider"])
+    with pytest.raises(FallbackError, match="QNNExecutionProvider"):
+        product(Place("onnx", provider="QNNExecutionProvider"), 1)

@@ -52,6 +52,17 @@ def test_lite(case):
     assert arena.backends == ["cpu", "reference"]
 
 
+@pytest.mark.parametrize("case", cases("lite", lambda case: case["runs_on_npu"]))
+def test_lite_as_on_an_npu(case):
+    inputs = inputs_of(case)
+    outputs = {"Out": inputs["X"].reshape(case["out_shapes"][0])} | ({"XShape": []} if "xshape" in case else {})
+    arena = Arena(
+        LiteCase(case["api"], inputs, case["attrs"], outputs), Place("onnx", "fp16"), case["abs_error"]["npu"]
+    )
+    assert arena.TestPrecision(["xshape"])
+    assert arena.backends == ["onnx"]
+
+
 @pytest.mark.parametrize("case", cases("shape"))
 def test_shape(case):
     shapes = {slot: list(array.shape) for slot, array in inputs_of(case).items()}

@@ -12,10 +12,10 @@ from oarlock.ir import Array
 from oarlock.ir.types import FLOAT32, FLOAT64
 from oarlock.testing.calls import WITH_XSHAPE, LegacyCall, Lod
 from oarlock.testing.checks import assert_close, assert_same
-from oarlock.testing.running import compile_everywhere
+from oarlock.testing.running import Compiled, Variables, compile_call, compile_everywhere
 from oarlock.testing.scope import OpDesc, Place, Scope, ScopeTensor
 
-_PRECISIONS = ("any", "float", "bool", "int8", "uint8", "int32", "int64")
+_PRECISIONS = ("any", "float", "fp16", "bool", "int8", "uint8", "int32", "int64")
 
 
 class TestCase(ABC):
@@ -50,16 +50,13 @@ class Arena:
     """Prepares the case and compiles its operator. `backends` lists the back ends that will run it."""
 
     def __init__(self, case: TestCase, place: Place, abs_error: float = 1e-5) -> None:
-        has_kernels = place.target in ("host", *BACKENDS) and place.precision in _PRECISIONS
-        if not has_kernels or place.layout not in ("NCHW", "any") or case.alias != "def":
+        if not _has_kernels(place) or case.alias != "def":
             raise UnsupportedError(f"there is no kernel {case.alias!r} for {place}")
         self.case, self.abs_error, self._op = case, abs_error, OpDesc()
         case.PrepareData()
         case.PrepareOpDesc(self._op)
         self._call = _as_call(self._op)
-        self._kernels = compile_everywhere(
-            self._call, self._inputs(), None if place.target == "host" else [place.target]
-        )
+        self._kernels = _compile(self._call, self._inputs(), place)
         self.backends = list(self._kernels)
 
     def TestPrecision(self, ignored: Collection[str] = ()) -> bool:
@@ -93,6 +90,24 @@ class Arena:
         assert_same(what, "dtype", actual.data.dtype, expected.data.dtype)
         assert_same(what, "LoD", actual.lod, list(map(list, expected.lod)))
         assert_close(what, actual.data, expected.data, self.abs_error, rtol=0, equal_nan=False)
+
+
+def _has_kernels(place: Place) -> bool:
+    if place.target != "onnx" and (place.provider or place.provider_options):
+        return False
+    targets = ("cpu", "onnx") if place.precision == "fp16" else ("host", "onnx", *BACKENDS)
+    return place.target in targets and place.precision in _PRECISIONS and place.layout in ("NCHW", "any")
+
+
+def _compile(call: LegacyCall, variables: Variables, place: Place) -> dict[str, Compiled]:
+    if place.target == "host":
+        return compile_everywhere(call, variables, None)
+    if place.target == "onnx":
+        from oarlock.testing.onnx_place import compile_on_provider  # The other places do without the exporter.
+
+        return {"onnx": compile_on_provider(call, variables, place)}
+    precision = "fp16" if place.precision == "fp16" else "fp32"
+    return {place.target: compile_call(call, variables, place.target, precision=precision)}
 
 
 def _find(scope: Scope, name: str) -> ScopeTensor:

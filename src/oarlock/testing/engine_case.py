@@ -71,6 +71,11 @@ class EngineCase:
         for name, shapes in self.shapes.items():
             shape, make = shapes[POINTS.index(point)], self.makers.get(name)
             feeds[name] = np.asarray(make(list(shape))) if make else _like(feeds[name], shape, varied, random)
+            if (made := (feeds[name].dtype, feeds[name].shape)) != (self.example[name].dtype, shape):
+                raise OperandError(
+                    f"dynamic_shape_data gave {made[0]}{list(made[1])} for {name!r}, "
+                    f"not {self.example[name].dtype}{list(shape)}"
+                )
         return feeds
 
 

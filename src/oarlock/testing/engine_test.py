@@ -1,21 +1,49 @@
 """Paddle's converter test: a call of the API, compiled into an engine, against the reference."""
 
 import unittest
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
-from oarlock.errors import StateError
+import numpy as np
+
+from oarlock.backends.interface import Step
+from oarlock.backends.tensorrt.cuda import open_gpu
+from oarlock.backends.tensorrt.library import find_library
+from oarlock.engine.building import engine_for
+from oarlock.engine.engine import Engine
+from oarlock.errors import StateError, UnsupportedError
+from oarlock.ir import Array, Graph, Node
+from oarlock.ir.types import is_float
+from oarlock.testing.checks import assert_close, assert_same
 from oarlock.testing.engine_case import EngineCase, Maker, build_case
+from oarlock.testing.running import FallbackError
+
+# Half precision keeps about three digits.
+_HALF_TOLERANCE = 1e-3
 
 
 class EngineTest(unittest.TestCase):
+    """Set the attributes in `setUp`, or in the test, as for Paddle's `TensorRTBaseTest`."""
+
     python_api: Callable[..., Any] | None = None
+    # They are passed by position. The keys only name the feeds.
     api_args: Mapping[str, Any] | None = None
     program_config: Mapping[str, Sequence[str]] | None = None
     min_shape: Mapping[str, Any] | None = None
     opt_shape: Mapping[str, Any] | None = None
     max_shape: Mapping[str, Any] | None = None
+    # For each feed that random data does not suit, a function from a shape to an array.
     dynamic_shape_data: Mapping[str, Maker] | None = None
+    target_marker_op = ""
+    # By default, every engine back end that can run here.
+    backends: Sequence[str] | None = None
+
+    def __init__(self, methodName: str = "runTest") -> None:
+        super().__init__(methodName)
+        # It names Paddle's own passes, and has no effect. Tests may append to it.
+        self.disable_passes: list[str] = []
+        # After `check_trt_result`: for each back end, the feeds that it was compared on.
+        self.checked_on: dict[str, list[str]] = {}
 
     def build_case(self) -> EngineCase:
         if self.python_api is None:
@@ -23,3 +51,86 @@ class EngineTest(unittest.TestCase):
         limits = [limit or {} for limit in (self.min_shape, self.opt_shape, self.max_shape)]
         fed = (self.program_config or {}).get("feed_list", ())
         return build_case(self.python_api, self.api_args or {}, fed, limits, self.dynamic_shape_data or {})
+
+    def check_trt_result(self, rtol: float = 1e-5, atol: float = 1e-5, precision_mode: str = "fp32") -> None:
+        """Fails unless an engine makes the results, and they are the reference's at every shape that it accepts."""
+        case, half, self.checked_on = self.build_case(), precision_mode == "fp16", {}
+        samples = case.samples(half)
+        for backend, engine in self._engines(case, precision_mode):
+            for point, (feeds, expected) in samples.items():
+                results = engine.run(feeds).values()
+                if point == "example":
+                    _assert_ends_in_engine(engine, backend)
+                for position, pair in enumerate(zip(results, expected, strict=True)):
+                    _compare(f"output {position} on {backend} at the {point} shapes", *pair, rtol, atol, half)
+            self.checked_on[backend] = list(samples)
+
+    def check_marker(self, expected_result: bool) -> None:
+        """Whether the last `target_marker_op` went into an engine, or with none named, whether any operator did."""
+        case = self.build_case()
+        for backend, engine in self._engines(case, "fp32"):
+            if not engine.explain():
+                engine.run(case.example)  # With a fed axis there is no plan before there is data.
+            steps, target = engine.explain(), self.target_marker_op
+            if bool(expected_result) != _is_marked(case.program, target, steps, backend):
+                wanted = f"{target or 'an operator'} {'in an' if expected_result else 'in no'} engine on {backend}"
+                raise AssertionError(f"expected {wanted}, but the steps are:\n{steps}")
+
+    def _engines(self, case: EngineCase, precision: str) -> Iterator[tuple[str, Engine]]:
+        backends = engine_backends() if self.backends is None else self.backends
+        if not backends or "reference" in backends:
+            raise UnsupportedError(f"backends must name engine back ends, not {backends!r}")
+        for backend in backends:
+            yield backend, engine_for(case.program, backend=backend, precision=precision, shapes=case.profiles)
+
+
+def engine_backends() -> list[str]:
+    """Those that can execute on this machine."""
+    try:
+        open_gpu()
+        find_library()
+    except UnsupportedError:
+        return ["cpu"]
+    return ["cpu", "tensorrt"]
+
+
+def _assert_ends_in_engine(engine: Engine, backend: str) -> None:
+    steps = engine.explain()
+    if not steps:
+        raise FallbackError(f"there is no engine on {backend}: the results are constants, or the inputs themselves")
+    if all(step.backend != backend for step in steps):
+        raise FallbackError(f"there is no engine on {backend}:\n{steps}")
+    if steps[-1].backend != backend:
+        raise FallbackError(f"the program does not end in an engine on {backend}:\n{steps}")
+
+
+def _compare(what: str, actual: Array, expected: Array, rtol: float, atol: float, half: bool) -> None:
+    assert_same(what, "dtype", actual.dtype, expected.dtype)
+    if is_float(expected.dtype) and (half or expected.dtype.itemsize == 2):
+        # A small sum of large terms carries their rounding.
+        largest = float(np.max(np.abs(expected), where=np.isfinite(expected), initial=1))
+        rtol, atol = max(rtol, _HALF_TOLERANCE), max(atol, _HALF_TOLERANCE * largest)
+    assert_close(what, actual, expected, atol, rtol, equal_nan=True)
+
+
+def _is_marked(program: Graph, target: str, steps: Sequence[Step], backend: str) -> bool:
+    """An operator is in an engine if no part of it was left to another back end."""
+    taken = {name for step in steps if step.backend == backend for name in (step.op, *step.fused)}
+    others = [step for step in steps if step.backend not in (backend, "engine")]
+
+    def is_left(node: Node) -> bool:
+        return any(step.variable == node.origin.variable or node.op.name in step.fused for step in others)
+
+    if not target:
+        return any(node.op.name in taken and not is_left(node) for node in _all_nodes(program))
+    name = target.removeprefix("pd_op.").rstrip("_")
+    named = [node for node in _all_nodes(program) if node.op.name.rstrip("_") == name]
+    # One that no step names has become part of another, as a batch norm does of its convolution.
+    return bool(named and taken) and not is_left(named[-1])
+
+
+def _all_nodes(graph: Graph) -> Iterator[Node]:
+    for node in graph.nodes:
+        yield node
+        for region in node.regions:
+            yield from _all_nodes(region)

@@ -40,19 +40,14 @@ class Differentiation:
 
 
 def compile_call(
-    call: LegacyCall, variables: Variables, backend: str, differentiation: Differentiation | None = None
+    call: LegacyCall,
+    variables: Variables,
+    backend: str,
+    differentiation: Differentiation | None = None,
+    precision: str = "fp32",
 ) -> Compiled:
     """The function gives the results, or else the gradients. Raises `FallbackError` unless `backend` does it all."""
-    try:
-        graph = _lowered(call, variables, (), differentiation)
-    except UnsupportedError:
-        # Axes, bounds and the like decide shapes, so the compiler must know their values.
-        settings = [
-            name for name, array in variables.items() if not is_float(array.dtype) or array.size <= _MOST_SETTINGS
-        ]
-        fed = {*call.slots.get("X", ()), call.main_input, *(differentiation.inputs if differentiation else ())}
-        graph = _lowered(call, variables, set(settings) - fed, differentiation)
-    plan = compile_graph(graph, check_options(backend))
+    plan = compile_graph(lower_call(call, variables, differentiation), check_options(backend, precision))
     for step in plan.steps:
         if step.backend != backend:
             raise FallbackError(f"{call.op_type}: {step.kernel} ran on {step.backend}, not {backend}: {step.reason}")
@@ -74,6 +69,18 @@ def compile_everywhere(
             if backends:
                 raise
     return compiled
+
+
+def lower_call(call: LegacyCall, variables: Variables, differentiation: Differentiation | None = None) -> Graph:
+    try:
+        return _lowered(call, variables, (), differentiation)
+    except UnsupportedError:
+        # Axes, bounds and the like decide shapes, so the compiler must know their values.
+        settings = [
+            name for name, array in variables.items() if not is_float(array.dtype) or array.size <= _MOST_SETTINGS
+        ]
+        fed = {*call.slots.get("X", ()), call.main_input, *(differentiation.inputs if differentiation else ())}
+        return _lowered(call, variables, set(settings) - fed, differentiation)
 
 
 def _lowered(

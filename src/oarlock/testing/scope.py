@@ -1,6 +1,6 @@
 """What a Paddle Lite test describes its operator with. The methods keep the names that they have there."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -12,11 +12,16 @@ from oarlock.testing.calls import Lod
 
 @dataclass(frozen=True)
 class Place:
-    """`target` is a back end's name, or "host" for every back end that takes the operator."""
+    """`target` is a back end's name, "host" for every back end that takes the operator, or "onnx".
+
+    The last runs the ONNX export on `provider`, one of ONNX Runtime's, which by default is the CPU's.
+    """
 
     target: str = "host"
     precision: str = "float"
     layout: str = "NCHW"
+    provider: str | None = None
+    provider_options: Mapping[str, str] = field(default_factory=dict, hash=False)
 
 
 @dataclass(eq=False)
