@@ -1,7 +1,7 @@
 """Runs a graph node by node on the primitives' NumPy kernels. It takes every node."""
 
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -16,10 +16,6 @@ from oarlock.primitives import Primitive
 class ReferenceBackend:
     name = "reference"
 
-    def __init__(self, reason: Callable[[Node], str | None] = lambda node: None) -> None:
-        """`reason` says why a node was left to this back end."""
-        self._reason = reason
-
     def refusal(self, node: Node) -> str | None:
         return None
 
@@ -28,8 +24,7 @@ class ReferenceBackend:
             # Weights start at any byte of their file, and NumPy is slow on unaligned data.
             constant.data = np.require(constant.data, requirements="A")
         steps = [
-            Step(n.origin.operator, n.origin.variable, self.name, self._reason(n) or "", n.op.name, n.output.type)
-            for n in segment.nodes
+            Step(n.origin.operator, n.origin.variable, self.name, "", n.op.name, n.output.type) for n in segment.nodes
         ]
         return Interpreter(segment, steps)
 

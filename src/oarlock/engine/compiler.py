@@ -3,25 +3,29 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from oarlock.backends.interface import Backend, Executable, Progress, Step
-from oarlock.backends.reference import ReferenceBackend
+from oarlock.backends.cpu.executable import NativeSegment
+from oarlock.backends.interface import Executable, Progress, Step
+from oarlock.engine.backends import markers_for
 from oarlock.engine.body_source import BodySource
 from oarlock.engine.control import Body, Branch, Loop
 from oarlock.engine.lowering import lower
+from oarlock.engine.marking import marks_for_program, marks_of, optimize_and_partition
 from oarlock.engine.options import Options, check_options
-from oarlock.engine.partition import partition
+from oarlock.engine.partition import Segment, partition
 from oarlock.engine.plan import Plan, Stage
+from oarlock.engine.profile import Profile
+from oarlock.engine.promises import inputs_behind, profiles_for
 from oarlock.engine.reading_builder import ReadingBuilder
 from oarlock.engine.readings import Checkpoint, Reading
+from oarlock.engine.reserving import largest_sizes
 from oarlock.engine.routine import Example, Routine
 from oarlock.engine.trial import Trial
-from oarlock.errors import OperandError
+from oarlock.errors import InputError, OperandError
 from oarlock.ir import Graph, Guard, Node, Symbol, TensorType, Value
 from oarlock.ir.builder import DependsOnDataError
-from oarlock.ir.regions import trimmed
+from oarlock.ir.regions import needed_nodes, trimmed
 from oarlock.ir.rewrite import remove_dead_nodes
 from oarlock.ir.sizes import symbols_of
-from oarlock.passes import optimize
 from oarlock.primitives import Primitive, concat
 
 _REFERENCE = check_options("reference")
@@ -35,16 +39,40 @@ def compile_program(
     is_loop: bool = False,
 ) -> Plan:
     progress("lowering the graph")
+    profiles = profiles_for(program, dict(options.shapes), options.shapes_file)
     if example is not None:
-        graph = lower(program, Trial(example.arrays, lambda node: _compile_control(node, _REFERENCE, progress)))
+        trial = Trial(example.arrays, lambda node: _compile_control(node, _REFERENCE, progress))
+        graph: Graph | None = lower(program, trial, profiles)
         options = _REFERENCE if example.on_reference else options
     else:
-        try:
-            graph = lower(program)
-        except DependsOnDataError:
-            return _placeholder(program)
-    appends = _leave_appending(graph) if is_loop else {}
-    return replace(compile_graph(graph, options, progress), appends=appends)
+        graph = _lower_without_data(program, profiles)
+    if graph is None:
+        plan = _placeholder(program)
+    else:
+        read = [node.inputs[0] for node in graph.nodes if isinstance(node.op, Reading) and not node.op.of_shape]
+        deciding, appends = frozenset(inputs_behind(read)), _leave_appending(graph) if is_loop else {}
+        plan = compile_graph(graph, options, progress)
+        marks = marks_for_program(needed_nodes(program), plan.marks)
+        plan = replace(plan, appends=appends, deciding_inputs=deciding, marks=marks)
+    if options.shapes_file:
+        # Paddle records the values of every short integer tensor, token ids among them.
+        profiles |= {
+            name: Profile(p.min, p.opt, p.max) for name, p in profiles.items() if name not in plan.deciding_inputs
+        }
+    return replace(plan, profiles=profiles)
+
+
+def _lower_without_data(program: Graph, profiles: dict[str, Profile]) -> Graph | None:
+    try:
+        return lower(program, None, profiles)
+    except DependsOnDataError:
+        return None
+    except OperandError as error:
+        if not profiles:
+            raise
+        _lower_without_data(program, {})  # It raises if the fault is the model's.
+        given = "; ".join(f"{name!r}: {profile}" for name, profile in profiles.items())
+        raise InputError(f"the model can take no input within the profiles ({given}): {error}") from None
 
 
 def _leave_appending(body: Graph) -> dict[int, int]:
@@ -60,14 +88,13 @@ def _leave_appending(body: Graph) -> dict[int, int]:
 
 def compile_graph(graph: Graph, options: Options, progress: Progress = lambda activity: None) -> Plan:
     """The reference back end, when asked for, runs the graph as it was lowered, so it also checks the passes."""
-    backends: list[Backend] = [ReferenceBackend()]
-    if options.target is not None:
-        from oarlock.backends.cpu.backend import CpuBackend  # Only now is llvmlite needed.
-
+    markers = markers_for(options)
+    origins = list(dict.fromkeys(node.origin for node in graph.nodes if node.outputs))
+    if options.backend == "reference":
+        segments = partition(graph, markers)
+    else:
         progress("optimising the graph")
-        optimize(graph)
-        cpu = CpuBackend(options.target)
-        backends = [cpu, ReferenceBackend(cpu.refusal)]
+        segments = optimize_and_partition(graph, markers)
 
     numbers = {value: number for number, value in enumerate(graph.inputs)}
 
@@ -75,15 +102,18 @@ def compile_graph(graph: Graph, options: Options, progress: Progress = lambda ac
         return [numbers.setdefault(value, len(numbers)) for value in values]
 
     stages, schedule = [], _schedule_guards(graph)
-    guards = next(schedule)
+    guards, conditions = next(schedule), list(graph.guards)
     graph.guards = {guard.condition: guard for guard in guards}
-    for segment in partition(graph, backends):
+    for segment in segments:
         first = segment.nodes[0]
         inputs, outputs = (
             (segment.inputs(), segment.outputs(graph)) if segment.backend else (first.inputs, first.outputs)
         )
         if segment.backend:
             executable = segment.backend.compile(graph.extract(segment.nodes, inputs, outputs), progress)
+            _give_reasons(executable, segment)
+            if isinstance(executable, NativeSegment) and (sizes := largest_sizes(executable.symbols, conditions)):
+                executable.largest = [sizes[symbol] for symbol in executable.symbols]
         elif isinstance(first.op, Reading):
             executable = Checkpoint(first.op, next(schedule))
         else:
@@ -101,7 +131,16 @@ def compile_graph(graph: Graph, options: Options, progress: Progress = lambda ac
         results,
         {position: value.data for value, position in numbers.items() if value.data is not None},
         may_draw=any(node.regions or (isinstance(node.op, Primitive) and not node.op.pure) for node in graph.nodes),
+        marks=marks_of(origins, segments, [marker.backend for marker in markers]),
     )
+
+
+def _give_reasons(executable: Executable, segment: Segment) -> None:
+    """A step of a back end that only stands in says why the one that was asked for does not run it."""
+    if segment.reasons:
+        reasons = {(node.origin.operator, node.origin.variable): why for node, why in segment.reasons.items()}
+        first = next(iter(reasons.values()))
+        executable.steps = [replace(s, reason=reasons.get((s.op, s.variable), first)) for s in executable.steps]
 
 
 def _schedule_guards(graph: Graph) -> Iterator[list[Guard]]:
@@ -119,6 +158,7 @@ def _schedule_guards(graph: Graph) -> Iterator[list[Guard]]:
 
 def _compile_control(node: Node, options: Options, progress: Progress) -> Executable:
     is_loop = node.op.name == "while"
+    options = replace(options, shapes=(), shapes_file=None)
 
     def compile_body(region: Graph) -> Body:
         # A value that is only overwritten starts as a stand-in of any shape, which must not call for a variant.

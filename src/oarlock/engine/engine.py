@@ -8,7 +8,9 @@ from numpy.typing import ArrayLike
 from oarlock.backends.interface import Step
 from oarlock.engine.explanation import Explanation
 from oarlock.engine.feeds import check_feeds, check_shapes
+from oarlock.engine.marks import Mark
 from oarlock.engine.plan import Plan
+from oarlock.engine.profile import Profile
 from oarlock.engine.routine import Example, Outcome, Routine
 from oarlock.errors import OutOfRangeError
 from oarlock.ir import Array, DType, TensorType
@@ -59,14 +61,26 @@ class Engine:
     def threads(self) -> int:
         return self._threads
 
-    def explain(self) -> Explanation:
-        return Explanation(self._routine.steps)
+    @property
+    def profiles(self) -> dict[str, Profile]:
+        return dict(self._plan.profiles)
+
+    def explain(self, feeds: Mapping[str, ArrayLike] | None = None) -> Explanation:
+        """With `feeds`, runs the model and tells of the variant that served them."""
+        return Explanation(self._plan_for(feeds).steps)
+
+    def marks(self, feeds: Mapping[str, ArrayLike] | None = None) -> list[Mark]:
+        """Where each of the program's operators went, in its order. `feeds` is as for `explain`."""
+        return list(self._plan_for(feeds).marks)
+
+    def _plan_for(self, feeds: Mapping[str, ArrayLike] | None) -> Plan:
+        return self._routine.shown_plan if feeds is None else self._run(feeds).plan
 
     def run(self, feeds: Mapping[str, ArrayLike]) -> dict[str, Array]:
         """Runs the model on arrays given by name. The outputs come in the model's order, and are the caller's.
 
         Raises:
-            InputError: A name, dtype, rank, size or index is not one that the model takes.
+            InputError: A name, dtype, rank, size or index is not one that the model, or its profile, takes.
         """
         return dict(zip(self._plan.outputs, self._run(feeds).outputs, strict=True))
 
@@ -83,6 +97,8 @@ class Engine:
     def _run(self, feeds: Mapping[str, ArrayLike], seconds: list[float] | None = None) -> Outcome:
         inputs = self._plan.inputs
         arrays = check_feeds(inputs, feeds)
+        for name, profile in self._plan.profiles.items():
+            profile.check(name, arrays[list(inputs).index(name)])
         if not self._routine.has_served(shapes := tuple([array.shape for array in arrays])):
             check_shapes(inputs, shapes)
         try:

@@ -1,10 +1,11 @@
 """Opens a model."""
 
 import os
+from collections.abc import Iterable
 
 from oarlock.engine import cache
 from oarlock.engine.engine import Engine
-from oarlock.engine.options import Options, check_options, check_threads
+from oarlock.engine.options import Options, Shapes, check_options, check_threads
 from oarlock.engine.plan import Plan
 from oarlock.engine.progress import terminal_progress
 from oarlock.engine.routine import Example
@@ -19,6 +20,10 @@ def load(
     backend: str = "cpu",
     precision: str = "fp32",
     target: str | None = None,
+    shapes: Shapes | None = None,
+    min_subgraph_size: int = 1,
+    disabled_ops: Iterable[str] = (),
+    float_ops: Iterable[str] = (),
 ) -> Engine:
     """Compiles a Paddle model, or takes it from the cache, for inputs of every size.
 
@@ -26,15 +31,30 @@ def load(
         path: A folder that holds one model, the prefix of its files, its graph file, a `.tar` archive, or a
             repository on the Hugging Face Hub as `"hf:OWNER/NAME"`.
         threads: How many threads a run may use. By default, as many as the process has cores.
-        backend: `"cpu"` for generated code, or `"reference"` for NumPy.
-        precision: `"fp32"`.
+        backend: `"cpu"` for generated code, `"tensorrt"` for an NVIDIA GPU, or `"reference"` for NumPy.
+        precision: `"fp32"`, or `"fp16"` for tensors stored in half precision.
         target: `"avx512"`, `"avx2"` or `"sse2"`. By default, the best that this CPU has.
+        shapes: A `Profile` for any of the inputs, by name, or the path of a shape-range file. An input outside
+            its profile is refused.
+        min_subgraph_size: A segment of fewer of Paddle's operators is left to the next back end.
+        disabled_ops: Operators to keep off the back end, by PIR or legacy name.
+        float_ops: Operators to keep in float32 when the precision is `"fp16"`.
 
     Raises:
+        InputError: A profile does not fit the model's inputs.
         ModelError: A file is missing, damaged, or belongs to another model.
         UnsupportedError: The model's operators, or the options, are not supported.
     """
-    options, thread_count = check_options(backend, precision, target), check_threads(threads)
+    options = check_options(
+        backend,
+        precision,
+        target,
+        shapes=shapes,
+        min_subgraph_size=min_subgraph_size,
+        disabled_ops=disabled_ops,
+        float_ops=float_ops,
+    )
+    thread_count = check_threads(threads)
     return load_source(ModelSource(path), options, thread_count)
 
 
@@ -45,7 +65,7 @@ def load_source(source: ModelSource, options: Options, threads: int) -> Engine:
 
             return compile_program(source.read(), options, example, progress)
 
-    entry = cache.entry_path(source.digest, options) if options.target else None
+    entry = cache.entry_path(source.digest, options) if options.backend == "cpu" else None
     plan = cache.read_entry(entry) if entry else None
     if plan is None:
         try:

@@ -1,6 +1,9 @@
 """Lowers a program of Paddle operators to a graph of primitives, with symbolic sizes."""
 
+from collections.abc import Mapping
+
 from oarlock.engine.control_lowering import lower_control
+from oarlock.engine.profile import Profile
 from oarlock.engine.reading_builder import ReadingBuilder
 from oarlock.engine.trial import Trial
 from oarlock.errors import UnsupportedError
@@ -9,14 +12,14 @@ from oarlock.ir.regions import needed_nodes
 from oarlock.ir.rewrite import remove_dead_nodes
 
 
-def lower(program: Graph, trial: Trial | None = None) -> Graph:
-    """Unknown sizes become symbols of at least 1. The regions of branches and loops stay programs.
+def lower(program: Graph, trial: Trial | None = None, profiles: Mapping[str, Profile] | None = None) -> Graph:
+    """Unknown sizes become symbols of at least 1, within `profiles`. Regions of branches and loops stay programs.
 
     With a `trial`, the graph is the variant that serves that input: any size that is 0 becomes a constant, and
     operators take the case that the input needs. Without one, it may raise `DependsOnDataError`.
     """
     graph = Graph(output_names=list(program.output_names))
-    builder = ReadingBuilder(graph, trial)
+    builder = ReadingBuilder(graph, trial, profiles)
     lowered = {value: builder.add_input(value) for value in program.inputs}
 
     def find(value: Value) -> Value:

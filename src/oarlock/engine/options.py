@@ -3,33 +3,85 @@
 import math
 import operator
 import os
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
 from oarlock.backends.cpu.abi import MOST_THREADS
 from oarlock.codegen.targets import Target, select_target
+from oarlock.engine.profile import Profile, check_shapes
+from oarlock.engine.profile_files import read_profiles
 from oarlock.errors import UnsupportedError
 
+# Those that need no GPU.
 BACKENDS = ("cpu", "reference")
-PRECISIONS = ("fp32",)
+ALL_BACKENDS = (*BACKENDS, "tensorrt")
+PRECISIONS = ("fp32", "fp16")
+
+# Profiles by input name, or the path of a shape-range file.
+Shapes = Mapping[str, Profile] | str | os.PathLike[str]
 
 
 @dataclass(frozen=True)
 class Options:
-    """All that decides the compiled code."""
+    """All that decides the compiled code. Its text is part of the cache's key, so collections are sorted."""
 
     backend: str
     precision: str
+    # None on the reference back end, which generates no code.
     target: Target | None
+    shapes: tuple[tuple[str, Profile], ...] = ()
+    min_subgraph_size: int = 1
+    # Each operator under every name that a node's origin may have for it.
+    disabled_ops: tuple[str, ...] = ()
+    float_ops: tuple[str, ...] = ()
+    # The file that `shapes` came from. It may also list other tensors, and values that decide no shape.
+    shapes_file: str | None = None
 
 
-def check_options(backend: str = "cpu", precision: str = "fp32", target: str | None = None) -> Options:
-    for name, value, choices in (("backend", backend, BACKENDS), ("precision", precision, PRECISIONS)):
+def check_options(
+    backend: str = "cpu",
+    precision: str = "fp32",
+    target: str | None = None,
+    *,
+    shapes: Shapes | None = None,
+    min_subgraph_size: int = 1,
+    disabled_ops: Iterable[str] = (),
+    float_ops: Iterable[str] = (),
+) -> Options:
+    for name, value, choices in (("backend", backend, ALL_BACKENDS), ("precision", precision, PRECISIONS)):
         if value not in choices:
             raise UnsupportedError(f"{name} {value!r} is not one of {', '.join(choices)}")
-    if backend != "cpu" and target is not None:
+    if backend == "reference" and target is not None:
         raise UnsupportedError(f"backend {backend!r} takes no target")
-    return Options(backend, precision, select_target(target) if backend == "cpu" else None)
+    if backend == "reference" and precision != "fp32":
+        raise UnsupportedError(f"backend {backend!r} has no precision {precision!r}")
+    if not hasattr(min_subgraph_size, "__index__") or min_subgraph_size < 0:
+        raise UnsupportedError(f"min_subgraph_size must be a whole number of at least 0, not {min_subgraph_size!r}")
+    file = None
+    if isinstance(shapes, str | os.PathLike):
+        file, shapes = os.fspath(shapes), read_profiles(shapes)
+    return Options(
+        backend,
+        precision,
+        None if backend == "reference" else select_target(target),
+        check_shapes({} if shapes is None else shapes),
+        max(operator.index(min_subgraph_size), 1),
+        _check_operators("disabled_ops", disabled_ops),
+        _check_operators("float_ops", float_ops),
+        file,
+    )
+
+
+def _check_operators(option: str, names: Iterable[str]) -> tuple[str, ...]:
+    listed = list(names) if isinstance(names, Iterable) and not isinstance(names, str) else [None]
+    if not all(isinstance(name, str) for name in listed):
+        raise UnsupportedError(f"{option} must be a list of operator names, not {names!r}")
+    if not listed:
+        return ()
+    from oarlock.engine.operator_names import spellings  # Most warm starts need no operator.
+
+    return tuple(sorted({found for name in listed for found in spellings(str(name), option)}))
 
 
 def check_threads(threads: int | None) -> int:

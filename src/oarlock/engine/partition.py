@@ -1,17 +1,32 @@
 """Cuts a graph into segments, each for one back end, that can run one after another."""
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import groupby
+from typing import Protocol
 
 from oarlock.backends.interface import Backend
 from oarlock.ir import Graph, Node, Value
+
+
+class Marker(Protocol):
+    """Says what a back end is not to take, and why."""
+
+    backend: Backend
+
+    def node_refusal(self, node: Node) -> str | None: ...
+
+    def segment_refusal(self, nodes: Sequence[Node]) -> str | None: ...
 
 
 @dataclass
 class Segment:
     # None for a reading, a branch or a loop: a single node that the engine runs itself.
     backend: Backend | None
-    nodes: list[Node] = field(default_factory=list)
+    nodes: list[Node]
+    # Why each node is not on the first back end.
+    reasons: dict[Node, str] = field(default_factory=dict)
 
     def inputs(self) -> list[Value]:
         inside = set(self.nodes)
@@ -24,26 +39,55 @@ class Segment:
         return [value for value in results if value in graph.outputs or not inside.issuperset(value.users)]
 
 
-def partition(graph: Graph, backends: Sequence[Backend]) -> list[Segment]:
-    """A node goes to the first back end that takes it; the last must take all.
+def partition(graph: Graph, markers: Sequence[Marker]) -> list[Segment]:
+    """Each back end in turn takes what it can of what is left, in as few segments as possible. The last takes all.
 
-    It joins that back end's earliest segment that comes no sooner than those of its operands. So segments grow
-    as large as they can, and no cycle forms. But none moves ahead of a node that the engine runs, since it may
-    rely on what is read there.
+    No node moves past one that the engine runs, since it may rely on what is read there.
     """
     segments: list[Segment] = []
-    positions: dict[Node | None, int] = {None: 0}
-    barrier = 0
-    for node in graph.nodes:
-        if node.regions or not node.outputs:
-            segments.append(Segment(None, [node]))
-            barrier = positions[node] = len(segments)
-            continue
-        backend = next(backend for backend in backends if backend.refusal(node) is None)
-        earliest = max([barrier, *(positions[value.node] for value in node.inputs)])
-        candidates = (i for i in range(earliest, len(segments)) if segments[i].backend is backend)
-        position = positions[node] = next(candidates, len(segments))
-        if position == len(segments):
-            segments.append(Segment(backend))
-        segments[position].nodes.append(node)
+    for is_own, nodes in groupby(graph.nodes, lambda node: bool(node.regions or not node.outputs)):
+        segments += (Segment(None, [node]) for node in nodes) if is_own else _share_out(list(nodes), markers, {})
     return segments
+
+
+def _share_out(nodes: list[Node], markers: Sequence[Marker], earlier: dict[Node, str]) -> Iterator[Segment]:
+    marker, *others = markers
+    refused = {node: reason for node in nodes if (reason := marker.node_refusal(node))}
+    while True:
+        runs = _alternate(nodes, refused)
+        rejected = [(run, reason) for run in runs if run[0] not in refused and (reason := marker.segment_refusal(run))]
+        if not rejected:
+            break
+        waiting = _feeding(nodes, refused)
+        for run, reason in rejected:
+            # The other nodes get a second chance: without these, they may join a later segment.
+            refused |= dict.fromkeys([node for node in run if node in waiting] or run, reason)
+    for run in runs:
+        if run[0] in refused:
+            yield from _share_out(run, others, {node: earlier.get(node) or refused[node] for node in run})
+        else:
+            yield Segment(marker.backend, run, {node: earlier[node] for node in run if node in earlier})
+
+
+def _alternate(nodes: Sequence[Node], refused: Collection[Node]) -> list[list[Node]]:
+    """Runs of refused nodes and of taken ones, in turn, with each node as early as its operands allow.
+
+    Some path enters every run of taken nodes up to the last, and leaves it again, so there cannot be fewer.
+    """
+    levels: dict[Node | None, int] = {}
+    runs = defaultdict(list)
+    for node in nodes:
+        level = max((levels.get(value.node, 0) for value in node.inputs), default=0)
+        level += level % 2 == (node in refused)
+        levels[node] = level
+        runs[level].append(node)
+    return [runs[level] for level in sorted(runs)]
+
+
+def _feeding(nodes: Sequence[Node], refused: Collection[Node]) -> set[Node]:
+    """The nodes that a refused one has to wait for."""
+    found: set[Node] = set()
+    for node in reversed(nodes):
+        if any(user in refused or user in found for user in node.output.users):
+            found.add(node)
+    return found

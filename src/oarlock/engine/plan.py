@@ -7,6 +7,8 @@ from functools import cached_property
 import numpy as np
 
 from oarlock.backends.interface import Call, Executable, Step
+from oarlock.engine.marks import Mark
+from oarlock.engine.profile import Profile
 from oarlock.engine.readings import Checkpoint, match
 from oarlock.ir import Array, Guard, Symbol, TensorType
 
@@ -35,6 +37,10 @@ class Plan:
     needs_data: bool = False
     # In a loop's body: for each output that is only the rows to append to an input, the position of that input.
     appends: dict[int, int] = field(default_factory=dict)
+    marks: list[Mark] = field(default_factory=list)
+    profiles: dict[str, Profile] = field(default_factory=dict)
+    # The inputs whose values decide shapes.
+    deciding_inputs: frozenset[str] = frozenset()
 
     @property
     def steps(self) -> list[Step]:

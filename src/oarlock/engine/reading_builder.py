@@ -1,15 +1,19 @@
 """The builder of lowering. Where a size depends on data, it records a reading and goes on with a symbol."""
 
+import math
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 from oarlock import primitives as p
+from oarlock.engine.marking import marked_origin
+from oarlock.engine.profile import Profile, Range
+from oarlock.engine.promises import Span, element_spans, span_of, spans_in
 from oarlock.engine.readings import Reading, match, numbers_in
 from oarlock.engine.trial import Trial
 from oarlock.errors import InputError, OarlockError, OperandError, UnsupportedError
 from oarlock.ir import Array, Condition, Expr, Graph, Node, Shape, Size, Symbol, TensorType, Value, require
 from oarlock.ir.builder import DependsOnDataError, TypedOp
-from oarlock.ir.sizes import evaluate, proved_at_least, symbols_of
+from oarlock.ir.sizes import evaluate, likely_value, proved_at_least, symbols_of
 from oarlock.ir.types import INT64, UNKNOWN, is_integer
 from oarlock.operators import Operator
 from oarlock.passes.folding import FoldingBuilder
@@ -20,15 +24,22 @@ _MOST_ELEMENTS = 2**48
 _GROWING = (p.broadcast, p.iota, p.pad)
 # In arguments of these names 0 has no meaning of its own, so a loop's first turn needs no variant.
 _POSITIONS = ("starts", "position")
+# The least number that one symbol may stand for in these, where a profile gives a range. No sign needs a variant.
+_ANY_SIGN = 1 - _LARGEST_READ
+_LEAST_IN_RANGE = dict.fromkeys(("starts", "ends", "paddings"), _ANY_SIGN) | dict.fromkeys(
+    ("position", "offsets", "repeat_times", "sections"), 0
+)
 
 
 class ReadingBuilder(FoldingBuilder):
-    """Without a trial, it takes every size that it reads to be positive."""
+    """Without a trial, it takes every size that it reads to be its profile's usual one, or else positive."""
 
-    def __init__(self, graph: Graph, trial: Trial | None) -> None:
+    def __init__(self, graph: Graph, trial: Trial | None, profiles: Mapping[str, Profile] | None = None) -> None:
         super().__init__(graph, trial.sizes if trial else None)
         self.has_read = False
         self._trial = trial
+        self._profiles = profiles or {}
+        self._ranges: dict[Value, Range] = {}
         self._symbols: set[Symbol] = set()
         self._read: dict[tuple[Value, int], Shape] = {}
         self._stem, self._count = "", 0
@@ -39,8 +50,12 @@ class ReadingBuilder(FoldingBuilder):
 
     def add_input(self, declared: Value) -> Value:
         array = self._trial.inputs[len(self.graph.inputs)] if self._trial else None
-        self.graph.inputs.append(Value(self._type_for(declared.name, declared.type, array), declared.name))
-        return self.graph.inputs[-1]
+        profile = self._profiles.get(declared.name)
+        value = Value(self._type_for(declared.name, declared.type, array, profile), declared.name)
+        if profile and profile.values:
+            self._ranges[value] = profile.values
+        self.graph.inputs.append(value)
+        return value
 
     def add_control(self, node: Node) -> None:
         self.graph.nodes.append(node)
@@ -48,6 +63,8 @@ class ReadingBuilder(FoldingBuilder):
     def call(self, node: Node, inputs: Sequence[Value]) -> list[Value]:
         """Lowers an operator's node."""
         assert isinstance(node.op, Operator)
+        if (marked := marked_origin(node, inputs)).refusal:
+            self.origin = marked
         try:
             return node.op.call(inputs, node.attrs)
         except UnsupportedError as error:
@@ -76,9 +93,9 @@ class ReadingBuilder(FoldingBuilder):
         super().guard(condition, rule, alternatives)
 
     def fix(self, size: Expr, name: str) -> int:
-        if self.example is None:
+        number = likely_value(size) if self.example is None else evaluate(size, self.example)
+        if number is None:
             return super().fix(size, name)
-        number = evaluate(size, self.example)
         self.guard(Condition(size, "==", number), f"'{name}' must stay the same", [Condition(size, "==", size)])
         return number
 
@@ -98,13 +115,21 @@ class ReadingBuilder(FoldingBuilder):
             return self.read_sizes(p.converted(value, INT64), name)
         if (derived := self._derive(value)) is not None and proved_at_least(derived, 1):
             return [derived]
+        spans = element_spans(value, self._ranges)
         least = 0 if name in _POSITIONS else 1
+        least = _LEAST_IN_RANGE.get(name, least) if spans else least
         if (value, least) not in self._read:
             count = value.type.count
             length = self.fix(count, name) if isinstance(count, Expr) else count
             key, array = self._next_key(), self._array_of(value)
-            numbers = (1,) * length if array is None else numbers_in(array, of_shape=False)
-            pattern = tuple(_pattern_for(f"{key}[{place}]", number, least) for place, number in enumerate(numbers))
+            assumed = tuple(span.likely for span in spans) if spans else (1,) * length
+            numbers = assumed if array is None else numbers_in(array, of_shape=False)
+            # A slice from -1 to 0 has a meaning of its own, which only literals show.
+            floor = 1 if array is not None and least < 0 and name != "paddings" and {-1, 0} & {*numbers} else least
+            pattern = tuple(
+                _pattern_for(f"{key}[{place}]", number, floor, spans[place] if spans else None)
+                for place, number in enumerate(numbers)
+            )
             self._read[value, least] = self._declare(pattern, numbers)
             self._add_reading(value, Reading(key, False, value.dtype, pattern))
         return list(self._read[value, least])
@@ -129,15 +154,23 @@ class ReadingBuilder(FoldingBuilder):
         self._add_reading(value, Reading(self._next_key(), False, value.dtype, numbers_in(array, of_shape=False)))
         return list(map(float, array.flat))
 
-    def _type_for(self, name: str, declared: TensorType, array: Array | None) -> TensorType:
-        """A size that is not known, or that the trial shows not to be as declared, is a symbol of at least 1, or 0."""
+    def _type_for(
+        self, name: str, declared: TensorType, array: Array | None, profile: Profile | None = None
+    ) -> TensorType:
+        """A size that is not known, or that the trial shows not to be as declared, is a symbol of at least 1, or 0.
+
+        A body's inputs are declared with the sizes of the outer graph, and so inherit their ranges.
+        """
         expected = [size if isinstance(size, int) else UNKNOWN for size in declared.shape]
-        actual = [1 if size < 0 else size for size in expected] if array is None else array.shape
+        spans = spans_in(profile) if profile else [span_of(s) if isinstance(s, Expr) else None for s in declared.shape]
+        usual = [int(span.high > 0) and max(span.likely, 1) if span else 1 for span in spans]
+        assumed = [guess if size < 0 else size for size, guess in zip(expected, usual, strict=True)]
+        actual = assumed if array is None else array.shape
         if len(actual) != len(expected):
-            expected = [UNKNOWN] * len(actual)
+            expected, spans = [UNKNOWN] * len(actual), [None] * len(actual)
         pattern = tuple(
-            size if size in (wanted, 0) else Symbol(f"{name}.dim{axis}", low=1).size
-            for axis, (wanted, size) in enumerate(zip(expected, actual, strict=True))
+            size if size in (wanted, 0) else _symbol_for(f"{name}.dim{axis}", size, 1, math.inf, span)
+            for axis, (wanted, size, span) in enumerate(zip(expected, actual, spans, strict=True))
         )
         return TensorType(declared.dtype if array is None else array.dtype, self._declare(pattern, actual))
 
@@ -161,8 +194,14 @@ class ReadingBuilder(FoldingBuilder):
         self.has_read = True
 
 
-def _pattern_for(name: str, number: int, least: int) -> Size:
+def _pattern_for(name: str, number: int, least: int, span: Span | None) -> Size:
     """Operators give 0 and -1 meanings of their own, so those stay literal. Other numbers keep only their sign."""
     if -1 <= number < least or abs(number) >= _LARGEST_READ:
         return number
-    return Symbol(name, least, _LARGEST_READ - 1).size if number >= 0 else -Symbol(name, 2, _LARGEST_READ - 1).size
+    if number >= least:
+        return _symbol_for(name, number, least, _LARGEST_READ - 1, span)
+    return -_symbol_for(name, -number, 2, _LARGEST_READ - 1, span and Span(-span.high, -span.likely, -span.low))
+
+
+def _symbol_for(name: str, number: int, low: float, high: float, span: Span | None) -> Size:
+    return span.size(name, low, high) if span and span.low <= number <= span.high else Symbol(name, low, high).size

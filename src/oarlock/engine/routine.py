@@ -46,9 +46,13 @@ class Routine:
         return Routine, (self.plan, self._compile_variant)
 
     @property
+    def shown_plan(self) -> Plan:
+        """Where no plan can be made without data, the newest variant."""
+        return self._variants[0] if self.plan.needs_data and self._variants else self.plan
+
+    @property
     def steps(self) -> list[Step]:
-        """Where no plan can be made without data, those of the newest variant."""
-        return (self._variants[0] if self.plan.needs_data and self._variants else self.plan).steps
+        return self.shown_plan.steps
 
     def has_served(self, shapes: _Shapes) -> bool:
         return shapes in self._served

@@ -1,4 +1,4 @@
-"""The protobuf messages of `.pdmodel` and `.pdiparams` files, and Paddle's codes for element types."""
+"""The protobuf messages of `.pdmodel`, `.pdiparams` and shape-range files, and Paddle's codes for element types."""
 
 from typing import Any
 
@@ -23,6 +23,9 @@ _MESSAGES = {
     "15 longs int64*, 16 float64s double*, 17 var string, 18 vars string*, 19 float64 double, "
     "20 scalar Scalar, 21 scalars Scalar*",
     "Scalar": "1 type int32, 2 b bool, 3 i int64, 4 r double",
+    "ShapeRangeInfos": "1 shape_range_info ShapeRangeInfo*",
+    "ShapeRangeInfo": "1 name string, 2 min_shape int32*, 3 max_shape int32*, 4 opt_shape int32*, "
+    "5 min_value int32*, 6 max_value int32*, 7 opt_value int32*",
 }
 
 # The field of `Attr` that holds the value, by the attribute's type.
@@ -73,4 +76,5 @@ def _build_pool() -> descriptor_pool.DescriptorPool:
 
 _POOL = _build_pool()
 ProgramDesc: Any = message_factory.GetMessageClass(_POOL.FindMessageTypeByName("ProgramDesc"))
+ShapeRangeInfos: Any = message_factory.GetMessageClass(_POOL.FindMessageTypeByName("ShapeRangeInfos"))
 TensorDesc: Any = message_factory.GetMessageClass(_POOL.FindMessageTypeByName("TensorDesc"))

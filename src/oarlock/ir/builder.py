@@ -10,7 +10,7 @@ from typing import Any, Protocol
 from oarlock.errors import OperandError, UnsupportedError
 from oarlock.ir.graph import Graph, Node, Op, Origin, Value
 from oarlock.ir.guards import Condition, Guard
-from oarlock.ir.sizes import Expr, Size, Symbol
+from oarlock.ir.sizes import Expr, Size, Symbol, likely_value
 from oarlock.ir.types import Array, TensorType
 
 
@@ -99,6 +99,12 @@ def choose(cases: Sequence[Condition], rule: str) -> int:
         raise OperandError(f"{rule}, but {cases[0]} does not hold")
     builder = active_builder()
     example = builder.example
-    chosen = next((case for case in possible if example is not None and case.holds(example)), possible[0])
+    chosen = next((c for c in possible if (_is_likely(c) if example is None else c.holds(example))), possible[0])
     builder.guard(chosen, rule, [case for case in possible if case is not chosen])
     return cases.index(chosen)
+
+
+def _is_likely(case: Condition) -> bool:
+    """Unless a profile's usual sizes speak against it."""
+    left, right = likely_value(case.left), likely_value(case.right)
+    return left is None or right is None or Condition(left, case.relation, right).holds({})

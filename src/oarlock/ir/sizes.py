@@ -259,6 +259,12 @@ def evaluate(size: Size, values: Mapping[Symbol, int]) -> int:
     return total
 
 
+def likely_value(size: Size) -> int | None:
+    """The value to tune for, if every symbol has one."""
+    values = {symbol: symbol.likely for symbol in symbols_of(size) if symbol.likely is not None}
+    return evaluate(size, values) if len(values) == len(symbols_of(size)) else None
+
+
 _ON_INTEGERS: dict[str, Callable[[int, int], int]] = {"//": lambda a, b: a // max(b, 1), "min": min, "max": max}
 
 

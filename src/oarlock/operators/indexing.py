@@ -6,7 +6,7 @@ from itertools import accumulate
 from oarlock import primitives as p
 from oarlock.errors import OperandError
 from oarlock.ir import Condition, Size, Value, choose, require, require_equal
-from oarlock.ir.sizes import ceil_divide, maximum, minimum, product
+from oarlock.ir.sizes import bounds, ceil_divide, likely_value, maximum, minimum, product
 from oarlock.ir.types import BOOL, INT64, replace_size
 from oarlock.operators.arguments import Int, Ints, as_axes, as_axis, as_int, as_ints, as_sizes
 from oarlock.operators.operator import operator
@@ -43,6 +43,11 @@ def slice_(
 
 
 def _clamp(bound: Size, size: Size) -> Size:
+    low, high = bounds(bound)
+    if low < 0 <= high and likely_value(bound) is not None:
+        # A profile allows both signs, and one graph is to serve them.
+        is_negative = minimum(maximum(-bound, 0), 1)
+        return minimum(maximum(bound + is_negative * size, 0), size)
     if choose([Condition(bound, ">=", 0), Condition(-1, ">=", bound)], "a bound must keep its sign"):
         return maximum(bound + size, 0)
     if isinstance(bound, int) and bound >= _OPEN_END:

@@ -10,6 +10,8 @@ from oarlock.ir.types import BOOL
 from oarlock.operators.arguments import Ints, Scalar, as_floats, as_scalar, as_sizes, require_one_of
 from oarlock.operators.operator import operator
 
+PAD3D_FORMATS = ("NCDHW", "NDHWC")
+
 
 @operator()
 def pad(x: Value, pad_value: Scalar = 0.0, *, paddings: Ints) -> Value:
@@ -32,13 +34,16 @@ def pad(x: Value, pad_value: Scalar = 0.0, *, paddings: Ints) -> Value:
 def pad3d(
     x: Value, paddings: Ints, *, mode: str = "constant", pad_value: float = 0.0, data_format: str = "NCDHW"
 ) -> Value:
-    """`paddings` is a pair for the width, one for the height and one for the depth."""
+    """`paddings` is a pair for the width, one for the height and one for the depth.
+
+    Paddle's kernel takes every format but NCDHW for NDHWC.
+    """
     require_one_of(mode, ("constant", "reflect", "replicate", "circular"), "mode")
-    require_one_of(data_format, ("NCDHW", "NDHWC"), "data_format")
+    layout = data_format if data_format in PAD3D_FORMATS else "NDHWC"
     amounts = as_sizes(paddings, "paddings")
     if x.rank != 5 or len(amounts) != 6:
         raise OperandError(f"pad3d takes rank 5 and 6 paddings, not {x.type} and {amounts}")
-    pairs = {data_format.index(name): amounts[2 * i : 2 * i + 2] for i, name in enumerate("WHD")}
+    pairs = {layout.index(name): amounts[2 * i : 2 * i + 2] for i, name in enumerate("WHD")}
     if mode == "constant":
         return pad(x, pad_value, paddings=[amount for axis in range(5) for amount in pairs.get(axis, (0, 0))])
     for axis, pair in pairs.items():

@@ -3,6 +3,7 @@
 import ctypes
 import time
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, fields
 from functools import cached_property
 from typing import Any
@@ -18,6 +19,9 @@ from oarlock.errors import OutOfRangeError
 from oarlock.ir import Array, Origin, Symbol, TensorType
 from oarlock.ir.sizes import evaluate
 
+# So many threads that no kernel runs in bands.
+_CROWD = 1 << 20
+
 
 @dataclass(eq=False)
 class NativeSegment:
@@ -28,6 +32,8 @@ class NativeSegment:
     symbols: list[Symbol]
     outputs: list[TensorType]
     steps: list[Step]
+    # The values of `symbols` for the largest input that the profiles allow, if they bound them all.
+    largest: list[int] | None = None
 
     def __post_init__(self) -> None:
         # Each call borrows an arena, so there are as many as there have been calls at once.
@@ -53,12 +59,26 @@ class NativeSegment:
         try:
             arena = self._idle_arenas.pop()
         except IndexError:
-            arena = abi.aligned_bytes(0)
+            arena = self._new_arena(call.threads)
         while needed := self.run_in(arena, tensors, call):
             del arena
             arena = abi.aligned_bytes(needed)
         self._idle_arenas.append(arena)
         return results
+
+    def _new_arena(self, threads: int) -> Array:
+        """Bands make a large input need less than some smaller ones, so the need without them counts too."""
+        needed = 0
+        if self.largest is not None:
+            sizes = (ctypes.c_int64 * len(self.largest))(*self.largest)
+            results = (ctypes.c_int64 * (1 + sum(type.rank for type in self.outputs)))()
+            for team in (threads, _CROWD):
+                if self.code.sizes(sizes, team, results) == abi.OK:
+                    needed = max(needed, results[0])
+        # A maximum beyond this machine's memory must not stop the inputs that do fit.
+        with suppress(MemoryError, ValueError):
+            return abi.aligned_bytes(needed)
+        return abi.aligned_bytes(0)
 
     def run_in(self, arena: Array, tensors: Sequence[Array], call: Call) -> int:
         """Runs on the inputs and outputs in `tensors` and returns 0, or else the bytes that `arena` needs."""

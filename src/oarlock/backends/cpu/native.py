@@ -13,6 +13,7 @@ from oarlock.ir import Array
 LIBC = ctypes.CDLL(None, use_errno=True)
 
 _SIGNATURES = {
+    abi.SIZES: [c_void_p, c_int64, c_void_p],
     abi.RUN: [*[c_void_p] * 4, c_int64, c_void_p, c_int64, c_void_p, c_void_p],
     abi.GROW_POOL: [c_void_p, c_int64],
 }
@@ -36,5 +37,6 @@ class NativeCode:
         def function(name: str) -> Callable[..., int]:
             return ctypes.CFUNCTYPE(c_int, *_SIGNATURES[name])(base + image.exports[name])
 
+        self.sizes = function(abi.SIZES)
         self.run = function(abi.RUN)
         self.grow_pool = function(abi.GROW_POOL)

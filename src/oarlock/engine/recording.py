@@ -1,0 +1,60 @@
+"""Makes profiles from the inputs of sample runs."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from statistics import mode
+
+from numpy.typing import ArrayLike
+
+from oarlock.engine.engine import Engine
+from oarlock.engine.feeds import check_feeds
+from oarlock.engine.profile import Profile, Range
+from oarlock.errors import InputError
+from oarlock.ir import Array
+
+_Rows = list[tuple[int, ...]]
+
+
+class ProfileRecorder:
+    """Runs an engine and notes what it is fed. A run that fails is not noted."""
+
+    def __init__(self, engine: Engine) -> None:
+        self._engine = engine
+        self._shapes: dict[str, _Rows] = defaultdict(list)
+        self._values: dict[str, _Rows] = defaultdict(list)
+
+    def run(self, feeds: Mapping[str, ArrayLike]) -> dict[str, Array]:
+        outputs, plan, _ = self._engine._run(feeds)
+        for name, array in zip(plan.inputs, check_feeds(plan.inputs, feeds), strict=True):
+            self._shapes[name].append(array.shape)
+            if name in plan.deciding_inputs:
+                self._values[name].append(tuple(array.ravel().tolist()))
+        return dict(zip(plan.outputs, outputs, strict=True))
+
+    def profiles(self) -> dict[str, Profile]:
+        """For each place, the least, the most frequent and the greatest number so far."""
+        profiles = {}
+        for name, shapes in self._shapes.items():
+            has_values = len(set(shapes)) == 1 and len(self._values[name]) == len(shapes)
+            profiles[name] = Profile(*_summary(shapes), Range(*_summary(self._values[name])) if has_values else None)
+        return profiles
+
+
+def record_profiles(engine: Engine, samples: Iterable[Mapping[str, ArrayLike]]) -> dict[str, Profile]:
+    """Runs each sample, and returns the tightest profiles that hold them all. `opt` is the most frequent size.
+
+    Raises:
+        InputError: There is no sample, or the model does not take one of them.
+    """
+    recorder, count = ProfileRecorder(engine), 0
+    for feeds in samples:
+        recorder.run(feeds)
+        count += 1
+    if not count:
+        raise InputError("recording profiles takes at least one sample")
+    return recorder.profiles()
+
+
+def _summary(rows: Sequence[tuple[int, ...]]) -> tuple[list[int], list[int], list[int]]:
+    places = list(zip(*rows, strict=True))
+    return list(map(min, places)), list(map(mode, places)), list(map(max, places))
