@@ -1,0 +1,117 @@
+"""The rules for elementwise primitives, reductions and the matrix product."""
+
+import numpy as np
+
+from oarlock import primitives as p
+from oarlock.formats.onnx.arithmetic import FORMULAS, LOGICAL
+from oarlock.formats.onnx.scope import Placed, Scope, arranged, plain
+from oarlock.formats.onnx.writer import Tensor, Writer, declare
+from oarlock.ir import Node, Size
+from oarlock.ir.types import BOOL, FLOAT32, INT32, INT64, is_float, replace_size
+
+_REDUCERS = {"sum": "ReduceSum", "product": "ReduceProd", "max": "ReduceMax", "min": "ReduceMin"}
+_COMBINERS = {"product": "Mul", "max": "Max", "min": "Min"}
+
+
+def elementwise(s: Scope, node: Node) -> Placed:
+    order, name = s.order_of(*node.inputs), node.op.name
+    if node.inputs[0].dtype == BOOL and name in LOGICAL:
+        return Placed(s.writer(LOGICAL[name], *(s.get(x, order, BOOL) for x in node.inputs)), order)
+    if node.op is p.cast:
+        return Placed(s.get_moved(node.inputs[0], order), order)
+    # One operand must keep the rank.
+    get = s.get_broadcast if any(x.data is None for x in node.inputs[node.op is p.where :]) else s.get
+    if node.op is p.where:
+        condition, x, y = node.inputs
+        return Placed(s.writer("Where", s.get(condition, order, BOOL), get(x, order), get(y, order)), order)
+    return Placed(FORMULAS[name](s.writer, *(get(x, order) for x in node.inputs)), order)
+
+
+def matmul(s: Scope, node: Node) -> Placed:
+    a, b = node.inputs
+    return Placed(s.writer("MatMul", s.get(a), s.get_broadcast(b, plain(b.rank), 2)), plain(a.rank))
+
+
+def reduce(s: Scope, node: Node) -> Placed:
+    (x,), kind, order = node.inputs, node.attrs["kind"], s.order_of(*node.inputs)
+    w, tensor = s.writer, s.get(x, order)
+    axes = sorted(order.index(axis % x.rank) for axis in node.attrs["axes"])
+    if not axes:
+        return Placed(tensor, order)
+    result = w.reduce(_REDUCERS[kind], tensor, axes)
+    if kind in ("max", "min") and is_float(x.dtype):
+        result = w("Where", _has_nan(w, tensor, axes), np.nan, result)
+    return Placed(result, order)
+
+
+def _has_nan(w: Writer, x: Tensor, axes: list[int]) -> Tensor:
+    """ONNX does not say what NaN does to a maximum, and runtimes pass over it."""
+    return w.cast(w.reduce("ReduceMax", w.cast(w("IsNaN", x), INT32), axes), BOOL)
+
+
+def arg_reduce(s: Scope, node: Node) -> Placed:
+    (x,), order = node.inputs, s.order_of(*node.inputs)
+    w, tensor, axis = s.writer, s.get(x, order), order.index(node.attrs["axis"] % x.rank)
+    result = w(f"Arg{node.attrs['kind'].title()}", tensor, dtype=INT64, axis=axis)
+    if is_float(x.dtype):
+        first_nan = w("ArgMax", w.cast(w("IsNaN", tensor), FLOAT32), dtype=INT64, axis=axis)
+        result = w("Where", _has_nan(w, tensor, [axis]), first_nan, result)
+    return Placed(result, order)
+
+
+def argsort(s: Scope, node: Node, count: Size | None = None) -> Placed:
+    (x,), order = node.inputs, s.order_of(*node.inputs)
+    w, keys, axis = s.writer, s.get(x, order), node.attrs["axis"] % x.rank
+    if is_float(x.dtype):
+        keys = w("Where", w("IsNaN", keys), np.inf, w("Min", keys, float(np.finfo(keys.dtype).max)))
+    wanted = s.sizes.vector([x.shape[axis] if count is None else count])
+    return Placed(best(w, keys, wanted, order.index(axis), node.attrs["descending"]), order)
+
+
+def best(w: Writer, keys: Tensor, count: Tensor, axis: int, largest: bool = True) -> Tensor:
+    """The positions of the largest keys, or of the least. Equal ones keep their order."""
+    positions = w.fresh(INT64)
+    w.add("TopK", [keys, count], [w.fresh(keys.dtype), positions], axis=axis, largest=int(largest))
+    return positions
+
+
+def scan(s: Scope, node: Node) -> Placed:
+    (x,), kind, order = node.inputs, node.attrs["kind"], s.order_of(*node.inputs)
+    w, tensor, axis = s.writer, s.get(x, order), order.index(node.attrs["axis"] % x.rank)
+    if kind == "sum":
+        return Placed(w("CumSum", tensor, w.constant(axis)), order)
+    limits = (-np.inf, np.inf) if is_float(x.dtype) else (np.iinfo(tensor.dtype).min, np.iinfo(tensor.dtype).max)
+    neutral, shape = {"product": 1, "max": limits[0], "min": limits[1]}[kind], arranged(x.shape, order)
+    body = w.inner()
+    total, item, result = (w.fresh(tensor.dtype) for _ in range(3))
+    following, unknown = body(_COMBINERS[kind], total, item), [None] * (x.rank - 1)
+    inputs, outputs = (
+        [declare(t, unknown) for t in pair] for pair in ((total, item), (following, body("Identity", following)))
+    )
+    # Scan cannot take an empty axis, so one neutral item goes in front.
+    items = w("Concat", s.full(replace_size(shape, axis, 1), neutral, tensor.dtype), tensor, axis=axis)
+    w.add(
+        "Scan",
+        [s.full(replace_size(shape, axis), neutral, tensor.dtype), items],
+        [w.fresh(tensor.dtype), result],
+        body=body.finish(kind, inputs, outputs),
+        num_scan_inputs=1,
+        scan_input_axes=[axis],
+        scan_output_axes=[axis],
+    )
+    return Placed(w("Slice", result, *(s.sizes.vector([size]) for size in (1, shape[axis] + 1, axis))), order)
+
+
+def softmax(s: Scope, node: Node) -> Placed:
+    (x,), order = node.inputs, s.order_of(*node.inputs)
+    return Placed(s.writer("Softmax", s.get(x, order), axis=order.index(x.rank - 1)), order)
+
+
+def layer_norm(s: Scope, node: Node, *scale_and_shift: Tensor) -> Placed:
+    (x,), tensor = node.inputs, s.get(node.inputs[0])
+    if not scale_and_shift:
+        width = x.shape[-1]
+        ones = s.writer.constant(np.ones(width), tensor.dtype) if isinstance(width, int) else None
+        scale_and_shift = (ones or s.full([width], 1, tensor.dtype),)
+    epsilon = float(node.attrs["epsilon"])
+    return Placed(s.writer("LayerNormalization", tensor, *scale_and_shift, axis=-1, epsilon=epsilon), plain(x.rank))

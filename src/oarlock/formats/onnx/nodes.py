@@ -1,0 +1,162 @@
+"""Which nodes ONNX can express, and the walk that writes them. Branches and loops recur into it."""
+
+from collections.abc import Callable, Sequence
+from typing import Protocol, runtime_checkable
+
+import onnx
+
+from oarlock import primitives as p
+from oarlock.formats.onnx import computing, movement, windows
+from oarlock.formats.onnx.arithmetic import FORMULAS
+from oarlock.formats.onnx.idioms import write_idiom
+from oarlock.formats.onnx.scope import Placed, Scope, arranged, plain
+from oarlock.formats.onnx.writer import Tensor, declare
+from oarlock.ir import Condition, Expr, Graph, Node, Shape, Symbol, Value
+from oarlock.ir.sizes import bounds, symbols_of
+from oarlock.ir.types import BOOL, INT64, is_float
+
+_RULES: dict[str, Callable[[Scope, Node], Placed]] = {
+    **dict.fromkeys(FORMULAS, computing.elementwise),
+    "matmul": computing.matmul,
+    "reduce": computing.reduce,
+    "arg_reduce": computing.arg_reduce,
+    "argsort": computing.argsort,
+    "scan": computing.scan,
+    "softmax": computing.softmax,
+    "layer_norm": computing.layer_norm,
+    "conv": windows.conv,
+    "pool": windows.pool,
+    "transpose": movement.transpose,
+    "reshape": movement.reshape,
+    "broadcast": movement.broadcast,
+    "slice": movement.strided_slice,
+    "pad": movement.pad,
+    "concat": movement.concat,
+    "gather": movement.gather,
+    "scatter": movement.scatter,
+    "update_slice": movement.update_slice,
+    "iota": movement.iota,
+    "sizes": movement.sizes,
+    "nonzero": movement.nonzero,
+    "random": movement.random,
+}
+
+
+@runtime_checkable
+class _Reading(Protocol):
+    """The op of a node that gives symbols their values: the sizes of its operand, or its elements."""
+
+    @property
+    def of_shape(self) -> bool: ...
+
+    @property
+    def pattern(self) -> Shape: ...
+
+
+def refusal(node: Node) -> str | None:
+    """Why a primitive's node cannot be written as ONNX, or None if it can."""
+    if node.op.name not in _RULES:
+        return f"ONNX has no operator for {node.op.name}"
+    for dtype in (value.dtype for value in (*node.inputs, *node.outputs)):
+        if not (is_float(dtype) or dtype.kind in "bi" or (dtype.kind == "u" and dtype.itemsize < 8)):
+            return f"ONNX runtimes do not compute in {dtype.name}"
+    if node.op is p.pool and node.attrs["kind"] == "sum" and node.attrs["dilations"] != (1, 1):
+        return "ONNX has no dilated average pool"
+    return None
+
+
+def write_nodes(s: Scope, unchecked: frozenset[Symbol]) -> None:
+    """The guards that concern only `unchecked`, the sizes of the model's inputs, are left out."""
+    w = s.writer
+    for node in s.graph.nodes:
+        w.label, s.is_half = node.origin.variable or node.origin.operator, node in s.half
+        if isinstance(node.op, _Reading):
+            _read(s, node, node.op)
+        elif node.regions:
+            results = [w.fresh(value.dtype) for value in node.outputs]
+            (_write_loop if node.op.name == "while" else _write_branch)(s, node, results, unchecked)
+            s.placed.update((v, Placed(t, plain(v.rank))) for v, t in zip(node.outputs, results, strict=True))
+        else:
+            s.placed[node.output] = _write_primitive(s, node)
+    w.label, s.is_half = "", False
+    for condition, guard in s.graph.guards.items():
+        if not symbols_of(condition.left) | symbols_of(condition.right) <= unchecked:
+            w.require(s.sizes.holds(condition), f"{guard.origin}: {guard.rule}, and the export needs {condition}")
+
+
+def _write_primitive(s: Scope, node: Node) -> Placed:
+    result, dtype = node.output, s.stored(node.output.dtype)
+    if result.type.count == 0:
+        return Placed(s.writer.cast(s.full(result.shape, 0, INT64), dtype), plain(result.rank))
+    tensor, order = write_idiom(s, node) or _RULES[node.op.name](s, node)
+    # A float32 value may lie in either precision: each reader casts it to its own.
+    return Placed(
+        tensor
+        if result.dtype.name == "float32" and tensor.dtype.name == "float16" and node.op is not p.cast
+        else s.writer.cast(tensor, dtype),
+        order,
+    )
+
+
+def _read(s: Scope, node: Node, reading: _Reading) -> None:
+    (x,), w = node.inputs, s.writer
+    if reading.of_shape:
+        order = s.order_of(x)
+        s.sizes.bind_axes(s.placed[x].tensor if x in s.placed else s.get(x), arranged(reading.pattern, order))
+        return
+    elements = w.reshape(s.get(x, dtype=INT64), [-1])
+    for place, size in enumerate(reading.pattern):
+        assert isinstance(size, Expr)
+        s.sizes.bind(size, w("Gather", elements, w.constant([place])))
+        least = int(bounds(size)[0])
+        message = f"{node.origin}: the export needs each size that comes from data to be at least {least}"
+        w.require(s.sizes.holds(Condition(size, ">=", least)), message)
+
+
+def _exact(s: Scope, value: Value) -> Tensor:
+    return s.get(value, dtype=value.dtype)
+
+
+def _truth(s: Scope, condition: Value) -> Tensor:
+    return s.writer.reshape(s.get(condition, dtype=BOOL), ())
+
+
+def _finish_body(
+    inner: Scope, name: str, inputs: list[onnx.ValueInfoProto], results: Sequence[tuple[Tensor, int]]
+) -> onnx.GraphProto:
+    """A body's outputs must be its own, and all different. Only their ranks are declared."""
+    outputs = []
+    for tensor, rank in results:
+        inner.writer.add("Identity", [tensor], [copy := inner.writer.fresh(tensor.dtype)])
+        outputs.append(declare(copy, [None] * rank))
+    return inner.writer.finish(name, inputs, outputs)
+
+
+def _enter(s: Scope, region: Graph, operands: Sequence[Value]) -> Scope:
+    """The region's last inputs stand for these outer values, which an ONNX body reads by name."""
+    inner = s.inner(region)
+    for argument, operand in zip(reversed(region.inputs), reversed(operands), strict=False):
+        inner.placed[argument] = s.placed.get(operand) or Placed(_exact(s, operand), plain(operand.rank))
+    return inner
+
+
+def _write_branch(s: Scope, node: Node, results: list[Tensor], unchecked: frozenset[Symbol]) -> None:
+    bodies = {}
+    for name, region in zip(("then_branch", "else_branch"), node.regions, strict=True):
+        inner = _enter(s, region, node.inputs[1:])
+        write_nodes(inner, unchecked)
+        bodies[name] = _finish_body(inner, name, [], [(_exact(inner, x), x.rank) for x in region.outputs])
+    s.writer.add("If", [_truth(s, node.inputs[0])], results, **bodies)
+
+
+def _write_loop(s: Scope, node: Node, results: list[Tensor], unchecked: frozenset[Symbol]) -> None:
+    (region,), (condition, *operands), w = node.regions, node.inputs, s.writer
+    inner = _enter(s, region, operands[len(results) :])
+    inputs = [declare(w.fresh(INT64), ()), declare(w.fresh(BOOL), ())]
+    for argument in region.inputs[: len(results)]:
+        inner.take(argument, tensor := w.fresh(argument.dtype))
+        inputs.append(declare(tensor, [None] * argument.rank))
+    write_nodes(inner, unchecked)
+    following = [(_truth(inner, region.outputs[0]), 0), *((_exact(inner, x), x.rank) for x in region.outputs[1:])]
+    initial = [_exact(s, operand) for operand in operands[: len(results)]]
+    w.add("Loop", [None, _truth(s, condition), *initial], results, body=_finish_body(inner, "turn", inputs, following))
