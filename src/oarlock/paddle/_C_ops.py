@@ -1,6 +1,7 @@
-"""The few of Paddle's raw operator bindings that its operator tests call."""
+"""Paddle's raw operator bindings, which its tests call. Those that are not written here are made on first use."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from typing import Any
 
 from oarlock.paddle.core.dispatch import apply, apply_all
 from oarlock.paddle.core.tensor import Tensor
@@ -25,3 +26,12 @@ def split(x: Tensor, sections: Ints, axis: Int) -> list[Tensor]:
 def pad3d(x: Tensor, paddings: Ints, mode: str, value: float, data_format: str) -> Tensor:
     amounts = integers(paddings, "pad3d: 'paddings'")
     return apply("pad3d", x, amounts, mode=mode, pad_value=float(value), data_format=data_format)
+
+
+def __getattr__(name: str) -> Callable[..., Any]:
+    if not name.startswith("_"):
+        from oarlock.paddle.core.raw_bindings import raw_binding  # Only tests need the table of signatures.
+
+        if binding := raw_binding(name):
+            return binding
+    raise AttributeError(f"Oarlock lacks paddle._C_ops.{name}")
