@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from oarlock import paddle
+from oarlock.formats.legacy_arrays import ARRAY_OPERATORS
 from oarlock.formats.legacy_table import TRANSLATIONS
 from oarlock.operators import OPERATORS
 
@@ -13,6 +14,7 @@ PAGE = Path(__file__).resolve().parents[1] / "docs" / "supported.md"
 NAMESPACES = (
     *("", "._C_ops", ".autograd", ".inference", ".io", ".jit", ".linalg", ".nn", ".nn.functional", ".nn.initializer"),
     *(".optimizer", ".optimizer.lr", ".regularizer", ".static", ".static.nn"),
+    *(".distributed", ".utils", ".vision.ops", ".vision.transforms"),
 )
 
 
@@ -45,8 +47,10 @@ def page() -> str:
         "| in PIR `.json` | in `.pdmodel` |",
         "|---|---|",
     ]
+    targets = {old: translation.operator for old, translation in (TRANSLATIONS | ARRAY_OPERATORS).items()}
+    targets |= {"while": "while", "conditional_block": "if", "select_input": "if", "select_output": "if"}
     for name in sorted(OPERATORS):
-        legacy = sorted(old for old, translation in TRANSLATIONS.items() if translation.operator == name)
+        legacy = sorted(old for old, target in targets.items() if target == name)
         lines.append(f"| `{name}` | {listed(legacy)} |")
     return "\n".join(lines) + "\n"
 

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 from oarlock import primitives as p
+from oarlock.backends.cpu import schedule
 from oarlock.codegen.targets import host_targets
 from oarlock.ir.sizes import maximum, product
 from oarlock.ir.types import INT64
@@ -116,7 +117,8 @@ MOVES += [with_constant, join, slide] * 2
 
 
 @pytest.mark.parametrize("seed", range(int(os.environ.get("OARLOCK_RANDOM_GRAPHS", 45))))
-def test_random_graph(seed):
+def test_random_graph(seed, monkeypatch):
+    monkeypatch.setattr(schedule, "BAND_BYTES", 4000)
     rng = random.Random(seed)
 
     def function(x):
@@ -129,4 +131,7 @@ def test_random_graph(seed):
     type = tensor(rng.choice(["n", 1]), rng.choice(["h", "h", 4]), rng.choice(["w", "w", 1]), rng.choice([1, 3, 8, 18]))
     sizes = [{"n": 1, "h": 1, "w": 1}, {"n": 2, "h": 3, "w": 17}, {"n": 3, "h": 8, "w": 2}]
     targets = host_targets()
-    Compiled(targets[seed % len(targets)], function, type).check(sizes, tolerance=1e-4)
+    compiled = Compiled(targets[seed % len(targets)], function, type)
+    compiled.check(sizes, tolerance=1e-4)
+    # Large enough for chains of kernels to run in bands.
+    compiled.check([{"n": 2, "h": 37, "w": 26}], tolerance=1e-4, threads=1 + seed % 4)
