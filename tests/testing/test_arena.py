@@ -1,4 +1,6 @@
 import numpy as np
+import onnx
+import onnxruntime
 import pytest
 
 from oarlock.backends.cpu.executable import NativeSegment
@@ -77,11 +79,24 @@ def test_the_onnx_place_runs_the_export(provider):
     assert arena.backends == ["onnx"]
 
 
-@pytest.mark.parametrize("target", ["onnx", "cpu"])
-def test_an_fp16_place_rounds(target):
-    assert product(Place(target, "fp16"), 1e-2).TestPrecision()
-    with pytest.raises(AssertionError, match=f"on {target} differs"):
-        product(Place(target, "fp16"), 1e-6).TestPrecision()
+@pytest.mark.parametrize("precision", ["float", "fp16"])
+def test_the_precision_is_written_into_the_export(monkeypatch, precision):
+    models, session = [], onnxruntime.InferenceSession
+    monkeypatch.setattr(onnxruntime, "InferenceSession", lambda *a, **k: models.append(a[0]) or session(*a, **k))
+    assert product(Place("onnx", precision), 1e-2).TestPrecision()
+    casts = [node.attribute[0].i for node in onnx.load_from_string(models[0]).graph.node if node.op_type == "Cast"]
+    assert (onnx.TensorProto.FLOAT16 in casts) == (precision == "fp16")
+
+
+def test_a_wrong_baseline_fails_on_the_onnx_place():
+    with pytest.raises(AssertionError, match="out of unsqueeze2 on onnx differs"):
+        unsqueeze({"Out": X[None] + 1}, target="onnx").TestPrecision()
+
+
+def test_the_cpu_has_an_fp16_place():
+    arena = product(Place("cpu", "fp16"), 1e-2)
+    assert arena.TestPrecision()
+    assert arena.backends == ["cpu"]
 
 
 def test_a_provider_that_is_absent_raises():
@@ -91,6 +106,7 @@ def test_a_provider_that_is_absent_raises():
         product(Place("cpu", provider="CPUExecutionProvider"), 1)
 
 
+@pytest.mark.filterwarnings("ignore:Specified provider")
 def test_a_provider_may_not_leave_the_work_to_the_cpu(monkeypatch):
     # It is listed but cannot start, as on a machine without the vendor's driver.
     monkeypatch.setattr("onnxruntime.get_available_providers", lambda: ["QNNExecutionProvider"])

@@ -54,6 +54,8 @@ STYLES = {
     "a layer": (paddle.nn.Linear(6, 3), {"x": X}, ROWS),
     "fed sections and axis": (paddle._C_ops.split, {"x": X, "sections": np.int64([2, 4]), "axis": np.int64([1])}, ROWS),
     "a list of sizes": (paddle.tile, {"x": X, "repeats": [np.int64([2]), 3]}, ROWS),
+    "a branch": (lambda x: paddle.static.nn.cond(x.sum() > 0, x.tanh, x.exp), {"x": X}, ROWS),
+    "a raw binding": (paddle._C_ops.split_with_num, {"x": X, "num": 3, "axis": 1}, ROWS),
     "nested results": (lambda x, none: (x + 1, none, [x > 0, -x]), {"x": X, "none": None}, ROWS),
 }
 

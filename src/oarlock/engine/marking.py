@@ -43,6 +43,7 @@ class PlainMarker:
 @dataclass
 class EngineMarker(PlainMarker):
     disabled_ops: Sequence[str] = ()
+    # At 0, which only the kits for kernels ask for, no segment is too slight.
     min_subgraph_size: int = 1
     # Nodes that were refused before the graph was optimised.
     held: dict[Node, str] = field(default_factory=dict)
@@ -54,6 +55,8 @@ class EngineMarker(PlainMarker):
         return "the operator is disabled" if node.origin.operator in self.disabled_ops else node.origin.refusal or None
 
     def segment_refusal(self, nodes: Sequence[Node]) -> str | None:
+        if not self.min_subgraph_size:
+            return None
         if all(node.op is p.reshape and static_shape(node.inputs[0].shape + node.output.shape) for node in nodes):
             return "the segment only relabels a static shape"
         if (count := len({node.origin for node in nodes})) < self.min_subgraph_size:
@@ -72,7 +75,8 @@ def optimize_and_partition(graph: Graph, markers: Sequence[PlainMarker]) -> list
         held = {node: reason for node in plain if (reason := first.operator_refusal(node))}
     with _sealed(graph, held):
         optimize(graph)
-    return partition(graph, [replace(first, min_subgraph_size=1, held=held), *markers[1:]])
+    counted = replace(first, min_subgraph_size=min(first.min_subgraph_size, 1), held=held)
+    return partition(graph, [counted, *markers[1:]])
 
 
 @dataclass(frozen=True)

@@ -6,13 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from oarlock.backends.interface import Step
 from oarlock.backends.tensorrt.cuda import open_gpu
 from oarlock.backends.tensorrt.library import find_library
 from oarlock.engine.building import engine_for
 from oarlock.engine.engine import Engine
+from oarlock.engine.explanation import Explanation
+from oarlock.engine.marks import Mark
 from oarlock.errors import StateError, UnsupportedError
-from oarlock.ir import Array, Graph, Node
+from oarlock.ir import Array
 from oarlock.ir.types import is_float
 from oarlock.testing.checks import assert_close, assert_same
 from oarlock.testing.engine_case import EngineCase, Maker, build_case
@@ -69,12 +70,11 @@ class EngineTest(unittest.TestCase):
         """Whether the last `target_marker_op` went into an engine, or with none named, whether any operator did."""
         case = self.build_case()
         for backend, engine in self._engines(case, "fp32"):
-            if not engine.explain():
-                engine.run(case.example)  # With a fed axis there is no plan before there is data.
-            steps, target = engine.explain(), self.target_marker_op
-            if bool(expected_result) != _is_marked(case.program, target, steps, backend):
+            # With a fed axis there is no plan before there is data.
+            marks, target = engine.marks() or engine.marks(case.example), self.target_marker_op
+            if bool(expected_result) != _is_marked(marks, target, engine.explain(), backend):
                 wanted = f"{target or 'an operator'} {'in an' if expected_result else 'in no'} engine on {backend}"
-                raise AssertionError(f"expected {wanted}, but the steps are:\n{steps}")
+                raise AssertionError(f"expected {wanted}, but the marks are {marks}")
 
     def _engines(self, case: EngineCase, precision: str) -> Iterator[tuple[str, Engine]]:
         backends = engine_backends() if self.backends is None else self.backends
@@ -113,24 +113,11 @@ def _compare(what: str, actual: Array, expected: Array, rtol: float, atol: float
     assert_close(what, actual, expected, atol, rtol, equal_nan=True)
 
 
-def _is_marked(program: Graph, target: str, steps: Sequence[Step], backend: str) -> bool:
-    """An operator is in an engine if no part of it was left to another back end."""
-    taken = {name for step in steps if step.backend == backend for name in (step.op, *step.fused)}
-    others = [step for step in steps if step.backend not in (backend, "engine")]
-
-    def is_left(node: Node) -> bool:
-        return any(step.variable == node.origin.variable or node.op.name in step.fused for step in others)
-
+def _is_marked(marks: Sequence[Mark], target: str, steps: Explanation, backend: str) -> bool:
     if not target:
-        return any(node.op.name in taken and not is_left(node) for node in _all_nodes(program))
+        # The operators of a branch or a loop have steps, but no marks.
+        in_bodies = any(mark.backend == "engine" for mark in marks) and any(s.backend == backend for s in steps)
+        return in_bodies or any(mark.in_engine for mark in marks)
+    # An operator's form that works in place is recorded as the operator itself.
     name = target.removeprefix("pd_op.").rstrip("_")
-    named = [node for node in _all_nodes(program) if node.op.name.rstrip("_") == name]
-    # One that no step names has become part of another, as a batch norm does of its convolution.
-    return bool(named and taken) and not is_left(named[-1])
-
-
-def _all_nodes(graph: Graph) -> Iterator[Node]:
-    for node in graph.nodes:
-        yield node
-        for region in node.regions:
-            yield from _all_nodes(region)
+    return next((mark.in_engine for mark in reversed(marks) if mark.op.rstrip("_") == name), False)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -47,7 +47,9 @@ def compile_call(
     precision: str = "fp32",
 ) -> Compiled:
     """The function gives the results, or else the gradients. Raises `FallbackError` unless `backend` does it all."""
-    plan = compile_graph(lower_call(call, variables, differentiation), check_options(backend, precision))
+    # The kernel is under test, even one that a model would be better off without.
+    options = replace(check_options(backend, precision), min_subgraph_size=0)
+    plan = compile_graph(lower_call(call, variables, differentiation), options)
     for step in plan.steps:
         if step.backend != backend:
             raise FallbackError(f"{call.op_type}: {step.kernel} ran on {step.backend}, not {backend}: {step.reason}")
