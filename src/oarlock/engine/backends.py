@@ -4,6 +4,21 @@ from oarlock.backends.interface import Backend
 from oarlock.backends.reference import ReferenceBackend
 from oarlock.engine.marking import EngineMarker, PlainMarker
 from oarlock.engine.options import Options
+from oarlock.errors import InputError
+from oarlock.ir import Graph
+
+
+def require_profiles(program: Graph, options: Options) -> None:
+    """TensorRT builds for bounded sizes only. Without this, a whole model would quietly stay on the CPU."""
+    if options.backend != "tensorrt":
+        return
+    for value in (value for value in program.inputs if value.name not in dict(options.shapes)):
+        axes = [axis for axis, size in enumerate(value.shape) if not isinstance(size, int) or size < 0]
+        if axes and program.is_used(value):
+            raise InputError(
+                f"TensorRT needs a profile for input {value.name!r}, whose axes {axes} have no fixed size: "
+                "give its min, opt and max shapes"
+            )
 
 
 def markers_for(options: Options) -> list[PlainMarker]:
@@ -14,9 +29,9 @@ def markers_for(options: Options) -> list[PlainMarker]:
 
     engines: list[Backend]
     if options.backend == "tensorrt":
-        from oarlock.backends.tensorrt import TensorRTBackend
+        from oarlock.backends.tensorrt.backend import TensorRTBackend
 
-        engines = [TensorRTBackend(options.precision, options.float_ops), CpuBackend(options.target)]
+        engines = [TensorRTBackend(options.precision, options.float_ops, options.tensorrt), CpuBackend(options.target)]
     else:
         engines = [CpuBackend(options.target, options.precision, options.float_ops)]
     first = EngineMarker(engines[0], options.disabled_ops, options.min_subgraph_size)

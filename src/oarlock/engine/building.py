@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from oarlock.engine.backends import require_profiles
 from oarlock.engine.compiler import compile_program
 from oarlock.engine.engine import Engine
 from oarlock.engine.options import check_options, check_threads
@@ -14,5 +15,6 @@ def engine_for(program: Graph, *, threads: int | None = None, **choices: Any) ->
     The engine keeps `program` for its variants, so it must not change afterwards.
     """
     options, thread_count = check_options(**choices), check_threads(threads)
+    require_profiles(program, options)
     plan = compile_program(program, options)
     return Engine(plan, lambda example: compile_program(program, options, example), thread_count)

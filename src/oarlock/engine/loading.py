@@ -61,9 +61,12 @@ def load(
 def load_source(source: ModelSource, options: Options, threads: int) -> Engine:
     def compile_variant(example: Example | None) -> Plan:
         with terminal_progress() as progress:
-            from oarlock.engine.compiler import compile_program  # A warm start does without the compiler.
+            # A warm start does without the compiler.
+            from oarlock.engine.backends import require_profiles
+            from oarlock.engine.compiler import compile_program
 
-            return compile_program(source.read(), options, example, progress)
+            require_profiles(program := source.read(), options)
+            return compile_program(program, options, example, progress)
 
     entry = cache.entry_path(source.digest, options) if options.backend == "cpu" else None
     plan = cache.read_entry(entry) if entry else None

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from oarlock.backends.cpu.abi import MOST_THREADS
+from oarlock.backends.tensorrt.settings import TensorRTSettings
 from oarlock.codegen.targets import Target, select_target
 from oarlock.engine.profile import Profile, check_shapes
 from oarlock.engine.profile_files import read_profiles
@@ -37,6 +38,7 @@ class Options:
     float_ops: tuple[str, ...] = ()
     # The file that `shapes` came from. It may also list other tensors, and values that decide no shape.
     shapes_file: str | None = None
+    tensorrt: TensorRTSettings | None = None
 
 
 def check_options(

@@ -3,6 +3,7 @@
 from oarlock.paddle.core.dtypes import DataType
 from oarlock.paddle.inference.config import Config
 from oarlock.paddle.inference.enums import PlaceType, PrecisionType
+from oarlock.paddle.inference.gpu_switches import InternalUtils
 from oarlock.paddle.inference.handles import Tensor
 from oarlock.paddle.inference.library import (
     get_num_bytes_of_data_type,
@@ -15,6 +16,7 @@ from oarlock.paddle.inference.predictor import Predictor, PredictorPool, create_
 __all__ = [
     "Config",
     "DataType",
+    "InternalUtils",
     "PlaceType",
     "PrecisionType",
     "Predictor",

@@ -8,6 +8,7 @@ from oarlock.engine.source import ModelBuffers, ModelSource
 from oarlock.errors import ArgumentTypeError, ModelError
 from oarlock.formats.files import OLD_WEIGHTS_NAMES, WEIGHTS_SUFFIX, ModelFiles, is_archive, with_weights
 from oarlock.paddle.inference.enums import PrecisionType
+from oarlock.paddle.inference.gpu_switches import GpuSwitches
 from oarlock.paddle.inference.switches import Switches
 
 _Path = str | os.PathLike[str]
@@ -16,7 +17,7 @@ _Buffer = bytes | bytearray | memoryview | str
 _WEIGHTS_ENDINGS = (WEIGHTS_SUFFIX, ".pdparams", *OLD_WEIGHTS_NAMES)
 
 
-class Config(Switches):
+class Config(Switches, GpuSwitches):
     """`Config(graph_file, weights_file)`, `Config(folder, prefix)`, `Config(folder)`, or a copy of another."""
 
     Precision = PrecisionType
@@ -71,6 +72,7 @@ class Config(Switches):
             "model_from_memory": self.model_from_memory(),
             "cpu_math_thread": self.cpu_math_library_num_threads(),
             "use_gpu": self.use_gpu(),
+            "use_tensorrt": self.tensorrt_engine_enabled(),
         }
         return "".join(f"{name:18} {value}\n" for name, value in rows.items() if value != "")
 

@@ -1,5 +1,7 @@
 """What Paddle Inference says about itself."""
 
+from oarlock.backends.tensorrt.library import find_library
+from oarlock.errors import UnsupportedError
 from oarlock.paddle.core.dtypes import DataType
 from oarlock.paddle.version import full_version
 
@@ -9,9 +11,12 @@ def get_version() -> str:
     return f"version: {full_version}\ncommit: oarlock\nbranch: HEAD\n"
 
 
-def get_trt_compile_version() -> tuple[int, int, int]:
+def get_trt_compile_version() -> tuple[int, ...]:
     """Zeros mean that there is no TensorRT."""
-    return (0, 0, 0)
+    try:
+        return find_library().version
+    except UnsupportedError:
+        return (0, 0, 0)
 
 
 get_trt_runtime_version = get_trt_compile_version

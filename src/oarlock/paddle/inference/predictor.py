@@ -5,19 +5,17 @@ from typing import Any
 
 import numpy as np
 
-from oarlock.engine.engine import Engine
-from oarlock.engine.loading import load_source
-from oarlock.engine.options import check_options
 from oarlock.errors import ArgumentTypeError, InputError, OutOfRangeError
 from oarlock.paddle.core.tensor import Tensor as EagerTensor
 from oarlock.paddle.inference.config import Config
 from oarlock.paddle.inference.handles import Tensor
+from oarlock.paddle.inference.runners import Runner, open_runner
 from oarlock.paddle.inference.switches import refusal
 
 
 class Predictor:
-    def __init__(self, model: Config | Engine) -> None:
-        self._engine = engine = model if isinstance(model, Engine) else _load(model)
+    def __init__(self, model: Config | Runner) -> None:
+        self._engine = engine = model if isinstance(model, Runner) else _load(model)
         self._inputs = {spec.name: Tensor(spec) for spec in engine.inputs}
         self._outputs = {spec.name: Tensor(spec) for spec in engine.outputs}
 
@@ -83,10 +81,10 @@ def create_predictor(config: Config) -> Predictor:
     return Predictor(config)
 
 
-def _load(config: Config) -> Engine:
+def _load(config: Config) -> Runner:
     if not isinstance(config, Config):
         raise ArgumentTypeError(f"a predictor is made from a Config, not from {type(config).__name__}")
-    return load_source(config._open(), check_options(), config.cpu_math_library_num_threads())
+    return open_runner(config._open(), config._gpu, config.cpu_math_library_num_threads())
 
 
 def _handle(handles: Mapping[str, Tensor], name: str, kind: str) -> Tensor:

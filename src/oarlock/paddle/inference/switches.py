@@ -34,8 +34,8 @@ def refusal(message: str) -> Callable[..., Any]:
     return refuse
 
 
-ask_for_device = refusal("Oarlock runs models on the CPU only; turn the client's GPU or accelerator option off")
-ask_for_precision = refusal("Oarlock runs models in float32 only; turn the client's precision option off")
+ask_for_device = refusal("Oarlock runs models on the CPU and on TensorRT only; turn the accelerator option off")
+ask_for_precision = refusal("A Config runs a model on the CPU in float32 only; turn the client's precision option off")
 
 
 class PassBuilder:
@@ -60,9 +60,9 @@ class Switches:
     disable_glog_info, glog_info_disabled = _sets("_quiet"), _gets("_quiet", False)
     switch_specify_input_names, specify_input_name = _sets("_input_names"), _gets("_input_names", False)
 
-    disable_gpu = enable_memory_optim = switch_use_feed_fetch_ops = enable_new_executor = enable_profile = _no_effect
+    enable_memory_optim = switch_use_feed_fetch_ops = enable_new_executor = enable_profile = _no_effect
     delete_pass = enable_custom_passes = set_optimization_level = switch_ir_debug = enable_cinn = _no_effect
-    enable_save_optim_model = use_optimized_model = set_optim_cache_dir = _no_effect
+    enable_save_optim_model = use_optimized_model = _no_effect
     set_mkldnn_cache_capacity = set_mkldnn_op = disable_mkldnn_fc_passes = set_bfloat16_op = _no_effect
     set_onednn_cache_capacity = set_onednn_op = disable_onednn_fc_passes = _no_effect
     enable_onnxruntime = disable_onnxruntime = enable_ort_optimization = _no_effect
@@ -70,30 +70,23 @@ class Switches:
     # These tune a device or a precision that has to be asked for first.
     enable_low_precision_io = exp_disable_mixed_precision_ops = exp_enable_mixed_precision_ops = _no_effect
     exp_enable_use_cutlass = exp_sparse_conv_using_buffer = _no_effect
-    set_trt_dynamic_shape_info = enable_tuned_tensorrt_dynamic_shape = set_tensorrt_optimization_level = _no_effect
     enable_tensorrt_memory_optim = enable_tensorrt_inspector = enable_tensorrt_varseqlen = _no_effect
-    enable_tensorrt_explicit_quantization = mark_trt_engine_outputs = exp_disable_tensorrt_ops = _no_effect
-    exp_disable_tensorrt_dynamic_shape_ops = exp_disable_tensorrt_subgraph = _no_effect
-    exp_specify_tensorrt_subgraph_precision = _no_effect
+    enable_tensorrt_explicit_quantization = exp_disable_tensorrt_dynamic_shape_ops = _no_effect
 
-    enable_use_gpu = enable_tensorrt_engine = enable_tensorrt_dla = enable_custom_device = ask_for_device
+    enable_tensorrt_dla = enable_custom_device = ask_for_device
     enable_xpu = set_xpu_config = set_xpu_device_id = xpu_config = ask_for_device
     enable_ipu = set_ipu_config = set_ipu_custom_info = load_ipu_config = ask_for_device
     enable_opencl = enable_dlnne = nnadapter = ask_for_device
     enable_mkldnn_bfloat16 = enable_mkldnn_int8 = enable_onednn_bfloat16 = enable_onednn_int8 = ask_for_precision
     enable_quantizer = quantizer_config = ask_for_precision
-    collect_shape_range_info = refusal("Oarlock collects no shape ranges: one compilation serves every size")
 
-    use_gpu = use_xpu = use_opencl = use_feed_fetch_ops_enabled = _always(False)
-    mkldnn_int8_enabled = onednn_int8_enabled = shape_range_info_collected = _always(False)
+    use_xpu = use_opencl = use_feed_fetch_ops_enabled = _always(False)
+    mkldnn_int8_enabled = onednn_int8_enabled = _always(False)
     onnxruntime_enabled = openvino_engine_enabled = lite_engine_enabled = _always(False)
-    tensorrt_engine_enabled = tensorrt_dla_enabled = tensorrt_dynamic_shape_enabled = _always(False)
+    tensorrt_dla_enabled = _always(False)
     tensorrt_inspector_enabled = tensorrt_varseqlen_enabled = tensorrt_explicit_quantization_enabled = _always(False)
-    tuned_tensorrt_dynamic_shape = trt_allow_build_at_runtime = _always(False)
-    gpu_device_id = xpu_device_id = memory_pool_init_size_mb = tensorrt_optimization_level = _always(0)
+    xpu_device_id = _always(0)
     fraction_of_gpu_memory_for_pool = _always(0.0)
-    tensorrt_precision_mode = _always(PrecisionType.Float32)
-    shape_range_info_path = _always("")
 
     def enable_openvino_engine(self, inference_precision: PrecisionType = PrecisionType.Float32) -> None:
         """Another engine for the CPU, so only the precision matters."""

@@ -1,0 +1,1 @@
+"""Runs segments on an NVIDIA GPU: ONNX, then TensorRT's builder, then its runtime."""

@@ -1,0 +1,68 @@
+"""From a request in Paddle's terms to an engine on TensorRT."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+
+from oarlock.engine.engine import Engine
+from oarlock.engine.loading import load_source
+from oarlock.engine.options import check_options
+from oarlock.engine.profile import Profile
+from oarlock.engine.profile_files import read_profiles
+from oarlock.engine.source import ModelSource
+from oarlock.errors import InputError, UnsupportedError
+from oarlock.paddle.inference.gpu_switches import GpuRequest
+
+# Clients name operators that only Paddle's passes make. These are the ones that they are made from.
+_BEFORE_PASSES = {"fused_conv2d_add_act": "conv2d", "matrix_multiply": "matmul"}
+
+
+def load_on_tensorrt(source: ModelSource, request: GpuRequest, threads: int) -> Engine:
+    if request.unsupported:
+        raise UnsupportedError(f"Oarlock's TensorRT back end has no {request.unsupported[0]}; remove the call")
+    options = check_options(
+        "tensorrt",
+        request.precision,
+        shapes=request.shapes,
+        min_subgraph_size=request.min_subgraph_size,
+        disabled_ops=_operators(request.disabled_ops, source),
+        float_ops=_operators(request.float_ops, source),
+    )
+    return load_source(source, replace(options, tensorrt=request.settings), threads)
+
+
+def outline_of(source: ModelSource) -> Engine:
+    """An engine that compiles nothing, to ask about the model's inputs and outputs."""
+    return load_source(source, check_options("reference"), 1)
+
+
+def deciding_inputs(engine: Engine) -> frozenset[str]:
+    """Those whose values decide shapes."""
+    return engine._plan.deciding_inputs
+
+
+def profiles_for(outline: Engine, request: GpuRequest) -> dict[str, Profile]:
+    """Paddle also needs the ranges of inner tensors, so clients give those too. Here they follow from the inputs'."""
+    if not request.is_tuned and not request.shapes:
+        sizes = {spec.name: spec.shape for spec in outline.inputs if spec.shape and isinstance(spec.shape[0], str)}
+        rests = {name: [size for size in shape if isinstance(size, int)] for name, shape in sizes.items()}
+        most = request.max_batch_size
+        batched = {name: rest for name, rest in rests.items() if len(rest) == len(sizes[name]) - 1}
+        return {name: Profile([1, *rest], [most, *rest], [most, *rest]) for name, rest in batched.items()}
+    given = read_profiles(request.range_file) if request.is_tuned and request.range_file else request.shapes
+    names, deciding = [spec.name for spec in outline.inputs], deciding_inputs(outline)
+    if given and given.keys().isdisjoint(names):
+        raise InputError(f"the shape ranges are for {list(given)[:8]}, but the model's inputs are {names}")
+    # Paddle records the values of every short integer tensor, token ids among them.
+    return {
+        name: Profile(found.min, found.opt, found.max, found.values if name in deciding else None)
+        for name, found in given.items()
+        if name in names
+    }
+
+
+def _operators(names: Iterable[str], source: ModelSource) -> list[str]:
+    """A variable, such as `linear_0.tmp_0`, stands for every operator of the kind that writes it."""
+    bare = [name.removeprefix("pd_op.") for name in names]
+    nodes = source.read().nodes if any("." in name for name in bare) else []
+    kinds = _BEFORE_PASSES | {value.name: node.origin.operator for node in nodes for value in node.outputs}
+    return [kinds.get(name, name) for name in bare]
