@@ -3,6 +3,7 @@
 from oarlock.aliasing import install_as_paddle
 from oarlock.engine.engine import Engine, TensorSpec
 from oarlock.engine.explanation import Explanation
+from oarlock.engine.exporting import export_onnx
 from oarlock.engine.loading import load
 from oarlock.engine.marks import Mark
 from oarlock.engine.profile import Profile, Range
@@ -24,6 +25,7 @@ __all__ = [
     "Range",
     "TensorSpec",
     "UnsupportedError",
+    "export_onnx",
     "install_as_paddle",
     "load",
     "read_profiles",

@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from oarlock.cli import bench, check, inspect, python, run
+from oarlock.cli import bench, check, export, inspect, python, run
 from oarlock.cli.output import printable
 from oarlock.errors import OarlockError
 
@@ -14,7 +14,7 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for command in (run.run, inspect.inspect, bench.bench, check.check):
+for command in (run.run, inspect.inspect, bench.bench, check.check, export.export):
     app.command()(command)
 app.command(context_settings=python.SETTINGS)(python.python)
 

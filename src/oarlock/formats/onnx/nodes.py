@@ -6,7 +6,7 @@ from typing import Protocol, runtime_checkable
 import onnx
 
 from oarlock import primitives as p
-from oarlock.formats.onnx import computing, movement, windows
+from oarlock.formats.onnx import computing, movement, suppression, windows
 from oarlock.formats.onnx.arithmetic import FORMULAS
 from oarlock.formats.onnx.idioms import write_idiom
 from oarlock.formats.onnx.scope import Placed, Scope, arranged, plain
@@ -39,6 +39,10 @@ _RULES: dict[str, Callable[[Scope, Node], Placed]] = {
     "sizes": movement.sizes,
     "nonzero": movement.nonzero,
     "random": movement.random,
+    "suppress": suppression.suppress,
+    "suppress_in_order": suppression.suppress_in_order,
+    "best_scores": suppression.best_scores,
+    "decay_scores": suppression.decay_scores,
 }
 
 
@@ -62,6 +66,10 @@ def refusal(node: Node) -> str | None:
             return f"ONNX runtimes do not compute in {dtype.name}"
     if node.op is p.pool and node.attrs["kind"] == "sum" and node.attrs["dilations"] != (1, 1):
         return "ONNX has no dilated average pool"
+    if node.op is p.suppress and node.attrs["eta"] < 1 and node.attrs["most_overlap"] > 0.5:
+        return "ONNX's suppression has no adaptive threshold"
+    if node.op in (p.suppress, p.suppress_in_order) and not 0 <= node.attrs["most_overlap"] <= 1:
+        return "ONNX's suppression needs a threshold from 0 to 1"
     return None
 
 
@@ -108,7 +116,8 @@ def _read(s: Scope, node: Node, reading: _Reading) -> None:
     for place, size in enumerate(reading.pattern):
         assert isinstance(size, Expr)
         s.sizes.bind(size, w("Gather", elements, w.constant([place])))
-        least = int(bounds(size)[0])
+        if (least := int(bounds(size)[0])) < -1:
+            continue
         message = f"{node.origin}: the export needs each size that comes from data to be at least {least}"
         w.require(s.sizes.holds(Condition(size, ">=", least)), message)
 

@@ -14,7 +14,7 @@ import numpy as np
 from oarlock.formats.onnx.precision import half_nodes
 from oarlock.formats.onnx.sizes import Sizes
 from oarlock.formats.onnx.writer import FLOAT16, Tensor, Writer, arithmetic_dtype
-from oarlock.ir import DType, Expr, Graph, Node, Size, Value
+from oarlock.ir import DType, Expr, Graph, Size, Value
 from oarlock.ir.sizes import proved_at_least
 from oarlock.ir.types import BOOL, FLOAT32
 

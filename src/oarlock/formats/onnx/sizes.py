@@ -31,7 +31,8 @@ class Sizes:
     def vector(self, sizes: Sequence[Size]) -> Tensor:
         w, pieces = self._writer, []
         for is_symbolic, run in groupby(sizes, lambda size: isinstance(size, Expr)):
-            pieces += list(map(self._compute, run)) if is_symbolic else [w.constant(list(run))]
+            items = list(run)
+            pieces += list(map(self._compute, items)) if is_symbolic else [w.constant(items)]
         return w("Concat", *pieces, axis=0) if len(pieces) > 1 else pieces[0] if pieces else w.constant([])
 
     def scalar(self, size: Size) -> Tensor:
