@@ -1,6 +1,5 @@
 """Collects the body of one LLVM function as text."""
 
-from collections import ChainMap
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -13,9 +12,9 @@ class Emitter:
         self._body: list[str] = []
         self._lines = self._body
         self._count = 0
-        # The pure instructions whose results can be reused here: those of this scope and the enclosing ones.
-        self._prologue_results: ChainMap[str, str] = ChainMap()
-        self._reusable = self._prologue_results.new_child()
+        # The pure instructions whose results can be reused: in the prologue, and here. A scope forgets its own.
+        self._prologue_results: dict[str, str] = {}
+        self._reusable: dict[str, str] = {}
         # What the current block knows its variables to hold, and the stores that it still owes them.
         self.variables: dict[str, Any] = {}
         self.owed_stores: dict[str, str] = {}
@@ -34,15 +33,15 @@ class Emitter:
         self._lines.append(line)
 
     def impure(self, instruction: str) -> str:
-        name = self.fresh("%v")
+        self._count += 1
+        name = f"%v{self._count}"
         self._lines.append(f"{name} = {instruction}")
         return name
 
     def pure(self, instruction: str) -> str:
-        for scope in self._reusable.maps:
-            if instruction in scope:
-                return scope[instruction]
-        name = self._reusable[instruction] = self.impure(instruction)
+        name = self._reusable.get(instruction) or self._prologue_results.get(instruction)
+        if name is None:
+            name = self._reusable[instruction] = self.impure(instruction)
         return name
 
     def end_block(self, terminator: str) -> None:
@@ -55,9 +54,10 @@ class Emitter:
     @contextmanager
     def scope(self) -> Iterator[None]:
         """Code that may not run: its results are forgotten at the end."""
-        self._reusable = self._reusable.new_child()
+        known = len(self._reusable)
         yield
-        self._reusable = self._reusable.parents
+        while len(self._reusable) > known:
+            self._reusable.popitem()
 
     @contextmanager
     def in_prologue(self) -> Iterator[None]:

@@ -26,7 +26,7 @@ class Reg:
         raise TypeError("a register has no value while compiling; use Function.when or select")
 
     def __str__(self) -> str:
-        return f"{self.type.text} {self.operand}"
+        return f"{self.type.text} {self.operand if self.offset else self.name}"
 
     @property
     def operand(self) -> str:
@@ -182,8 +182,9 @@ def shuffle(a: Reg, b: Reg, order: Sequence[int]) -> Reg:
 
 def intrinsic(name: str, result: Type, arguments: Sequence[Reg]) -> Reg:
     """Calls one of LLVM's functions that has no side effect."""
-    arguments[0].emitter.declare(f"{result} @llvm.{name}({', '.join(a.type.text for a in arguments)})")
-    return arguments[0].derive(f"call {result} @llvm.{name}({', '.join(map(str, arguments))})", result)
+    callee = f"{result.text} @llvm.{name}"
+    arguments[0].emitter.declare(f"{callee}({', '.join([argument.type.text for argument in arguments])})")
+    return arguments[0].derive(f"call {callee}({', '.join(map(str, arguments))})", result)
 
 
 def lanewise(name: str, *operands: Operand) -> Reg:
@@ -208,7 +209,8 @@ def smaller(a: Operand, b: Operand) -> Reg:
 
 
 def _arithmetic(opcode: str, a: Operand, b: Operand) -> Reg:
-    a, b = unify(a, b)
+    if not (isinstance(a, Reg) and isinstance(b, Reg) and a.type is b.type):
+        a, b = unify(a, b)
     return _binary(f"f{opcode} contract" if a.type.is_float else opcode, a, b)
 
 

@@ -96,6 +96,9 @@ class Expr:
     def __hash__(self) -> int:
         return hash(self.text)
 
+    def __eq__(self, other: object) -> bool:
+        return self is other or (isinstance(other, Expr) and self.terms == other.terms)
+
     def __repr__(self) -> str:
         return self.text
 

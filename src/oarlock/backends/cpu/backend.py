@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from oarlock import primitives as p
-from oarlock.backends.cpu.bands import Windows
+from oarlock.backends.cpu.bands import Band, Whole
 from oarlock.backends.cpu.chains import Chain, find_chains
 from oarlock.backends.cpu.entry import define_entry
 from oarlock.backends.cpu.executable import NativeSegment
@@ -68,9 +68,9 @@ class CpuBackend:
         steps, pieces = [], []
         # LLVM and NumPy both leave the GIL free for most of their time.
         with ThreadPoolExecutor(_MOST_HELPERS) as helpers:
-            for group, windows in (pair for chain in chains for pair in _with_windows(chain, storage)):
+            for group, part in (pair for chain in chains for pair in _parts(chain, storage)):
                 progress(f"compiling kernel {len(launches) + 1} of {len(groups)} to {self.target.name}")
-                kernel = Kernel(self.target, storage, group, windows)
+                kernel = Kernel(self.target, storage, group, part)
                 emit_kernel(kernel)
                 launches.append(kernel.finish(module))
                 steps.append(self._describe(group, launches[-1]))
@@ -91,9 +91,9 @@ class CpuBackend:
         return Step(main.operator, main.variable, self.name, "", launch.function, result, fused, launch.flops)
 
 
-def _with_windows(chain: Chain, storage: Storage) -> Iterator[tuple[Group, Windows | None]]:
+def _parts(chain: Chain, storage: Storage) -> Iterator[tuple[Group, Whole]]:
     before = None
     for stage in chain.stages:
         own = storage.placement(stage.result).buffer if stage.windowed else None
-        yield stage.group, Windows(before, own) if len(chain.stages) > 1 else None
+        yield stage.group, Band(stage.shape[:2], before, own) if len(chain.stages) > 1 else Whole()
         before = own

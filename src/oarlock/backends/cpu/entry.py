@@ -12,7 +12,7 @@ from oarlock.backends.cpu.arena import plan_arena
 from oarlock.backends.cpu.arithmetic import emit_size
 from oarlock.backends.cpu.band_runner import band_runner
 from oarlock.backends.cpu.clock import define_clock, stamp
-from oarlock.backends.cpu.kernel import Status
+from oarlock.backends.cpu.frame import Status
 from oarlock.backends.cpu.schedule import RECORD_WORDS, THREADS, Address, Field, Schedule, Word
 from oarlock.backends.cpu.storage import Buffer
 from oarlock.codegen.function import Function

@@ -1,7 +1,8 @@
 """Checks an index that comes from data, and reports one that is out of range to the caller."""
 
 from oarlock.backends.cpu import abi
-from oarlock.backends.cpu.kernel import Kernel, Lanes, Status
+from oarlock.backends.cpu.frame import Status
+from oarlock.backends.cpu.kernel import Kernel, Lanes
 from oarlock.codegen.memory import Pointer
 from oarlock.codegen.registers import Reg, larger, select
 from oarlock.codegen.types import BIT, I32, I64

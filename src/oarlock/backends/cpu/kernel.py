@@ -1,48 +1,34 @@
-"""A kernel while it is generated: its arguments, its tasks, and the addresses that it computes.
-
-A kernel is a function of (arguments, first task, last task, thread). Whatever depends on the input's size or on the
-weights is an argument, so layers of the same structure share their code.
-"""
+"""A kernel while it is generated: a function of (arguments, first task, last task, thread), and the memory it reads."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from enum import Enum, auto
-from functools import cache, lru_cache, partial
+from functools import cache, lru_cache
 
 import numpy as np
 
 from oarlock.backends.cpu import bands
-from oarlock.backends.cpu.arithmetic import emit_atom
+from oarlock.backends.cpu.frame import Argument, Bindings, Frame
 from oarlock.backends.cpu.fusion import Group
 from oarlock.backends.cpu.storage import Buffer, Storage
-from oarlock.backends.cpu.views import counter, is_counter, through_views, viewed
+from oarlock.backends.cpu.views import counter, through_views, viewed
 from oarlock.codegen.function import Function
 from oarlock.codegen.memory import Pointer
 from oarlock.codegen.module import Module
 from oarlock.codegen.picking import pick
 from oarlock.codegen.registers import Index, Reg, larger, smaller
 from oarlock.codegen.targets import Target
-from oarlock.codegen.types import BYTE, F32, F64, I64, POINTER, SCALARS, Type
-from oarlock.ir import Array, Expr, Shape, Size, Symbol, Value
+from oarlock.codegen.types import F32, I64, POINTER, SCALARS, Type
+from oarlock.ir import Array, Size, Symbol, Value
 from oarlock.ir.shapes import unflatten_index
-from oarlock.ir.sizes import Monomial, from_terms, minimum, product, stride_of, substitute, symbols_of, terms_of
-
-Bindings = Mapping[Symbol, Index]
-
-
-class Status(Enum):
-    """The arguments with which a kernel reports a fault: where to, and which step it is."""
-
-    ADDRESS = auto()
-    STEP = auto()
+from oarlock.ir.sizes import minimum, product, stride_of, substitute, symbols_of
 
 
 @dataclass(frozen=True)
 class Launch:
     function: str
-    arguments: list[Buffer | Status | Size]
+    arguments: list[Argument]
     tasks: Size
     # A rough cost, which decides how many threads are worth waking.
     cycles: Size
@@ -70,21 +56,19 @@ class Lanes:
 
 
 class Kernel:
-    def __init__(self, target: Target, storage: Storage, group: Group, windows: bands.Windows | None) -> None:
-        """With `windows`, it is a stage of a chain, and computes one band at a time."""
+    def __init__(self, target: Target, storage: Storage, group: Group, part: bands.Whole) -> None:
         self.target = target
         self.storage = storage
         self.group = group
         self.f = Function(target, [POINTER, I64, I64, I64])
-        self._windows = windows
-        self._lines: Size = 0
+        self.part = part
+        self._frame = Frame(self.f, part)
+        self.argument, self.index = self._frame.argument, self._frame.index
         # What the kernel's author says of it.
         self.name = "kernel"
         self.cycles: Size = 0
         self.flops: Size = 0
         self._tasks: Size = 0
-        self._arguments: list[Buffer | Status | Size] = []
-        self.argument = cache(self._argument)
         self._scalars: dict[Value, int] = {}
         self._scalar_table = Buffer("weights", 0)
         self._stride_of = cache(stride_of)
@@ -94,38 +78,13 @@ class Kernel:
         self._scalar_table.where = self.storage.weights.add(table).where
         # No task runs for an empty result, so kernels may assume that there is at least one element.
         has_work = product(minimum(size, 1) for size in self.group.root.output.shape)
-        tasks = self.unbanded(self._tasks)
+        tasks = self.part.for_all_lines(self._tasks)
         name = module.define_once(self.name, self.f)
-        return Launch(name, self._arguments, tasks * has_work, self.cycles, self.flops)
-
-    @property
-    def is_banded(self) -> bool:
-        return self._windows is not None
-
-    @property
-    def first_line(self) -> Size:
-        return bands.FIRST_LINE.size if self._windows else 0
+        return Launch(name, self._frame.arguments, tasks * has_work, self.cycles, self.flops)
 
     def reads_window(self, value: Value) -> bool:
         """Whether the stage before has just written it, so that it is in the cache."""
-        return self._windows is not None and self.storage.placement(viewed(value)).buffer is self._windows.input
-
-    def band_shape(self, shape: Shape) -> Shape:
-        """The part of a result of this shape that one call computes."""
-        if self._windows is None:
-            return shape
-        self._lines = shape[0] * shape[1]
-        return 1, bands.LINE_COUNT.size, *shape[2:]
-
-    def unbanded(self, size: Size) -> Size:
-        """For a band that holds all lines."""
-        return substitute(size, {bands.LINE_COUNT: self._lines})
-
-    def in_band(self, index: Sequence[Size], shape: Shape) -> Shape:
-        """From an index into `band_shape(shape)` to one into `shape`. It may leave out the last axes."""
-        if self._windows is None:
-            return tuple(index)
-        return *unflatten_index(bands.FIRST_LINE.size + index[1], shape[:2]), *index[2:]
+        return self.part.shift_word(self.storage.placement(viewed(value)).buffer) is not None
 
     def tasks(self, *counts: Size) -> Iterator[list[Index]]:
         """The kernel's outer loop, over a grid of independent tasks. Neighbours tend to run on one thread."""
@@ -136,7 +95,8 @@ class Kernel:
         """Threads may share a task. It also gives the first and the end of the task's parts that fall to this call."""
         self._tasks = product(counts) * parts
         number, (first, last) = counter("task", product(counts)), self.f.parameters[1:3]
-        if self._windows:
+        if isinstance(self.part, bands.Band):
+            # A band is asked for all of its tasks, however many.
             last = smaller(last, self.index(self._tasks))
         for task in self.f.range(*((first, last) if parts == 1 else (first // parts, (last + parts - 1) // parts))):
             place = [self.index(position, {number: task}) for position in unflatten_index(number.size, counts)]
@@ -151,24 +111,6 @@ class Kernel:
             return 0, self.index(total)
         start = number * self.index(length)
         return start, smaller(self.f.constant(start + self.index(length)), self.index(total))
-
-    def _argument(self, source: Buffer | Status | Size) -> Reg:
-        with self.f.emitter.in_prologue():
-            if isinstance(source, Expr) and any(map(_is_of_band, source.symbols)):
-                band = {symbol: self._band_word(word) for symbol, word in bands.BAND_SYMBOLS.items()}
-                return self.f.constant(self._computed(source, _is_of_band, band))
-            frame = self._band_word(bands.FRAME, POINTER) if self._windows else self.f.parameters[0]
-            type = POINTER if isinstance(source, Buffer) or source is Status.ADDRESS else I64
-            value = Pointer(frame, type, read_only=True)[len(self._arguments)]
-            self._arguments.append(source)
-            if self._windows and isinstance(source, Buffer) and source in (self._windows.input, self._windows.output):
-                shift = self._band_word(bands.INPUT_SHIFT if source is self._windows.input else bands.OUTPUT_SHIFT)
-                return (Pointer(value, BYTE) + shift).address
-            return value
-
-    def index(self, size: Size, bindings: Bindings | None = None) -> Index:
-        """Computes an expression over counters. Its parts that hold no counter arrive as arguments."""
-        return self._computed(size, is_counter, bindings or {}) if isinstance(size, Expr) else size
 
     def pointer(self, buffer: Buffer, element: Type) -> Pointer:
         written = buffer is self.storage.placement(self.group.root.output).buffer
@@ -233,26 +175,6 @@ class Kernel:
         contiguous = self.lane_stride(offset, at) == 1
         return memory + (self.index(offset, at.bindings) if contiguous else self.lane_index(offset, at))
 
-    def _reciprocal(self, divisor: Size) -> Reg | None:
-        if any(map(is_counter, symbols_of(divisor))):
-            return None
-        with self.f.emitter.in_prologue():
-            return 1 / larger(self.argument(divisor), 1).to(F64)
-
-    def _band_word(self, word: int, type: Type = I64) -> Reg:
-        return Pointer(self.f.parameters[0], type, read_only=True)[word]
-
-    def _computed(self, size: Size, moves: Callable[[Symbol], bool], bindings: Bindings) -> Index:
-        total: Index = 0
-        for monomial, factor in _by_moving_part(size, moves):
-            term: Index = self.argument(factor) if isinstance(factor, Expr) else factor
-            for atom in monomial:
-                term = term * emit_atom(
-                    self.f, atom, bindings, partial(self.index, bindings=bindings), self._reciprocal
-                )
-            total = total + term
-        return total
-
 
 def _has_vectors(size: Size, at: Lanes) -> bool:
     return any(isinstance(value, Reg) and value.type.lanes for value in map(at.bindings.get, symbols_of(size)))
@@ -265,18 +187,3 @@ def _lane_distances(offset: Size, symbol: Symbol, width: int, multiple: int) -> 
     places = [substitute(offset, {symbol: vector.size * multiple + lane}) for lane in range(width)]
     distances = [place - places[0] for place in places]
     return None if any(vector in symbols_of(distance) for distance in distances) else distances
-
-
-def _is_of_band(symbol: Symbol) -> bool:
-    return symbol in bands.BAND_SYMBOLS
-
-
-@lru_cache(maxsize=4096)
-def _by_moving_part(size: Size, moves: Callable[[Symbol], bool]) -> list[tuple[Monomial, Size]]:
-    """The factor of each product of atoms that move, in an order that does not depend on the factors."""
-    factors: dict[Monomial, Size] = {}
-    for monomial, coefficient in terms_of(size):
-        moving = tuple(atom for atom in monomial if any(map(moves, atom.symbols)))
-        fixed = tuple(atom for atom in monomial if atom not in moving)
-        factors[moving] = factors.get(moving, 0) + from_terms([(fixed, coefficient)])
-    return sorted(factors.items(), key=lambda pair: [atom.text for atom in pair[0]])

@@ -61,7 +61,7 @@ def lanewise_refusal(node: Node) -> str | None:
     dtype = (node.inputs or node.outputs)[-1].dtype
     if node.op is p.cast:
         # Through float32, it would be rounded twice.
-        supported = (dtype, node.output.dtype) != (np.float64, np.float16)
+        supported = (dtype.name, node.output.dtype.name) != ("float64", "float16")
     elif node.op in _FLOAT32 or node.op is p.gelu:
         supported = dtype == FLOAT32
     elif node.op in _INTEGER:

@@ -11,7 +11,8 @@ from oarlock.backends.cpu import abi
 from oarlock.backends.cpu.bands import BAND_WORDS
 from oarlock.backends.cpu.chains import Chain
 from oarlock.backends.cpu.estimates import typical
-from oarlock.backends.cpu.kernel import Launch, Status
+from oarlock.backends.cpu.frame import Status
+from oarlock.backends.cpu.kernel import Launch
 from oarlock.backends.cpu.storage import Buffer, Storage
 from oarlock.ir import Expr, Size, Symbol
 from oarlock.ir.sizes import maximum, minimum

@@ -7,7 +7,7 @@ from oarlock.backends.cpu.estimates import typical
 from oarlock.backends.cpu.fused import Fused
 from oarlock.backends.cpu.kernel import Kernel
 from oarlock.backends.cpu.kernels.operands import Product, describe_product
-from oarlock.backends.cpu.kernels.tiles import RESIDENT_BYTES, Tile, choose_tile
+from oarlock.backends.cpu.kernels.tiles import RESIDENT_BYTES, Tile, choose_tile, fold_tile
 from oarlock.backends.cpu.kernels.vectors import vector_width
 from oarlock.ir import Node, Size
 from oarlock.ir.sizes import ceil_divide, maximum, product, stride_of
@@ -83,6 +83,11 @@ def choose_blocking(kernel: Kernel, problem: Product) -> Blocking:
         kernel.target, width, tallest, columns if isinstance(problem.columns.count, int) else 4 * width, depth
     )
 
+    inner = problem.depth[-1]
+    is_plain = problem.b_matrices is not None and stride_of(problem.a_offset, inner.symbol) == 1
+    if is_plain and isinstance(inner.count, int) and columns <= tile.columns and weight_bytes <= 2 * _SLAB_BYTES:
+        tile = fold_tile(kernel.target, tile, tallest, columns, depth, inner.count)
+
     most_rows = _BLOCK_ROWS
     if weight_bytes > _CACHED_BYTES:
         # These weights come from memory for each block, so a block is as tall as the cache allows.
@@ -90,11 +95,11 @@ def choose_blocking(kernel: Kernel, problem: Product) -> Blocking:
         most_rows = min(max(_CACHED_BYTES // row_bytes, 64), _MOST_BLOCK_ROWS)
     # Even blocks, so that none is nearly empty.
     rows = ceil_divide(ceil_divide(count, maximum(ceil_divide(count, most_rows), 1)), tile.rows) * tile.rows
-    slab_loops = _cut_slabs(problem, tile) if tile.rows > 1 else 0
+    slab_loops = _cut_slabs(problem, tile) if tile.rows > 1 and tile.folds == 1 else 0
     slab = typical(product(extent.count for extent in problem.depth[slab_loops:]))
     resident = weight_bytes <= RESIDENT_BYTES
     # A stage of a chain is shared among threads only when it runs whole.
-    batch, whole = (typical(kernel.unbanded(extent.count)) for extent in (problem.batch, problem.rows))
+    batch, whole = (typical(kernel.part.for_all_lines(extent.count)) for extent in (problem.batch, problem.rows))
     tasks = batch * math.ceil(whole / most_rows)
     tasks = max(tasks * (1 if resident else math.ceil(columns / tile.columns)), 1)
     return Blocking(
@@ -116,6 +121,8 @@ def _unroll(count: Size, tile: Tile) -> int:
         return 1
     if count <= _MOST_UNROLLED:
         return count
+    if tile.folds > 1:
+        return math.gcd(count, 2 * tile.folds)
     if tile.rows == 1:
         return 1
     return math.gcd(count, _MOST_UNROLLED if tile.rows * tile.vectors <= _SMALL_TILE else 2)

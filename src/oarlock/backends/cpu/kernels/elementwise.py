@@ -27,7 +27,7 @@ class _Nest:
         extents = [product(run) for run in runs]
         symbols = [counter(name, extent) for name, extent in zip("abc", extents, strict=True)]
         index = [i for symbol, run in zip(symbols, runs, strict=True) for i in unflatten_index(symbol.size, run)]
-        return _Nest(extents, symbols, Fused(kernel, kernel.in_band(index, kernel.group.root.output.shape)))
+        return _Nest(extents, symbols, Fused(kernel, kernel.part.place(index)))
 
     def strides(self, loop: int) -> set[Size | None]:
         return {stride_of(offset, self.counters[loop]) for offset in self.fused.offsets()}
@@ -35,7 +35,7 @@ class _Nest:
 
 def emit_elementwise(kernel: Kernel) -> None:
     result = kernel.group.root.output
-    nest = _choose_nest(kernel, kernel.band_shape(result.shape))
+    nest = _choose_nest(kernel, kernel.part.shape(result.shape))
     (outer_count, row_count, length), (outer, row, column) = nest.extents, nest.counters
     short = isinstance(length, int) and length <= _ELEMENTS_PER_TASK
     span = length if short else _ELEMENTS_PER_TASK

@@ -1,11 +1,13 @@
 """A convolution or a matrix product, described as one problem: result[batch, row, column] = sum of a * b."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from oarlock import primitives as p
+from oarlock.backends.cpu.bands import Band
 from oarlock.backends.cpu.kernel import Kernel
 from oarlock.backends.cpu.views import counter, stretched_index
 from oarlock.ir import Array, Node, Shape, Size, Symbol, Value
@@ -28,6 +30,11 @@ class Extent:
     @property
     def position(self) -> Size:
         return 0 if self.count == 1 else self.symbol.size
+
+
+def position_in(loops: Sequence[Extent]) -> Size:
+    """How many iterations of a nest of loops have gone before."""
+    return flatten_index([extent.position for extent in loops], [extent.count for extent in loops])
 
 
 @dataclass
@@ -69,11 +76,11 @@ def describe_product(kernel: Kernel, node: Node, line_by_line: bool) -> Product:
 
 def _split_rows(kernel: Kernel, shape: Shape, split: int, groups: int = 1) -> tuple[Extent, Extent, Shape]:
     """The batch, the rows, and the index that they give: the leading axes, then the group."""
-    leading = kernel.band_shape(shape)[:-1]
+    leading = kernel.part.shape(shape)[:-1]
     batch = Extent.over("batch", product(leading[:split]) * groups)
     rows = Extent.over("row", product(leading[split:]))
     *outer, group = unflatten_index(batch.position, (*leading[:split], groups))
-    return batch, rows, kernel.in_band((*outer, *unflatten_index(rows.position, leading[split:]), group), shape)
+    return batch, rows, kernel.part.place((*outer, *unflatten_index(rows.position, leading[split:]), group))
 
 
 def _describe_matmul(kernel: Kernel, node: Node, line_by_line: bool) -> Product:
@@ -82,7 +89,7 @@ def _describe_matmul(kernel: Kernel, node: Node, line_by_line: bool) -> Product:
     batched = [axis + 1 for axis, size in enumerate(b.shape[:-2]) if size != 1]
     split = len(leading) - 1 if line_by_line else max(batched, default=0)
     # A band does not tell the first two axes apart.
-    split = 2 if batched and split == 1 and kernel.is_banded else split
+    split = 2 if batched and split == 1 and isinstance(kernel.part, Band) else split
     batch, rows, index = _split_rows(kernel, node.output.shape, split)
     *outer, row, _ = index
     columns, depth = Extent.over("column", width), Extent.over("depth", b.shape[-2])

@@ -6,36 +6,19 @@ in place, through one pointer for each row and tap; outside the image that point
 """
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 
-from oarlock.backends.cpu.kernel import Bindings, Kernel, Lanes
+from oarlock.backends.cpu.frame import Bindings
+from oarlock.backends.cpu.kernel import Kernel, Lanes
 from oarlock.backends.cpu.kernels.blocking import choose_blocking, describe
-from oarlock.backends.cpu.kernels.operands import Extent
-from oarlock.backends.cpu.kernels.tiles import pack_panels
+from oarlock.backends.cpu.kernels.operands import Extent, position_in
+from oarlock.backends.cpu.kernels.panels import Lookahead, Panels
+from oarlock.backends.cpu.kernels.vectors import vector_width
 from oarlock.codegen.function import Variable
 from oarlock.codegen.memory import Pointer
-from oarlock.codegen.registers import Index, Reg, fma, larger, select, smaller
-from oarlock.codegen.types import BYTE, F32, SCALARS
-from oarlock.ir import Node, Size
-from oarlock.ir.shapes import flatten_index
+from oarlock.codegen.registers import Index, Reg, fma, select, shuffle, smaller
+from oarlock.codegen.types import F32
+from oarlock.ir import Node
 from oarlock.ir.sizes import ceil_divide, product, stride_of, substitute
-
-_LINE_BYTES = 64
-# How many steps ahead a panel's rows are fetched into the first-level cache.
-_PREFETCH_STEPS = 4
-
-
-@dataclass
-class Lookahead:
-    """Brings a run of memory into the second-level cache, a few bytes at a time."""
-
-    address: Variable
-    pace: Reg
-
-    def fetch(self) -> None:
-        place = Pointer(self.address.value, BYTE)
-        place.prefetch(2)
-        self.address.value = (place + self.pace).address
 
 
 def emit_product(kernel: Kernel, node: Node) -> None:
@@ -49,13 +32,11 @@ class _Product:
         window = "x".join(str(extent.count) for extent in problem.depth[:-1])
         self.blocking = choose_blocking(kernel, problem)
         self.tile = tile = self.blocking.tile
+        # Of the results. A folded tile has wider vectors than its columns need.
+        self.width = vector_width(kernel, problem.columns.count)
         self.panels = ceil_divide(problem.columns.count, tile.columns)
         self.slabs, self.steps = (problem.depth[: self.blocking.slab_loops], problem.depth[self.blocking.slab_loops :])
-        self.packed = None
-        self.stored = kernel.storage.dtype_for(problem.b) if problem.b_matrices is not None else problem.b.dtype
-        if problem.b_matrices is not None:
-            panels = pack_panels(kernel.storage.weights, problem.b_matrices, tile, self.stored)
-            self.packed = kernel.pointer(panels, SCALARS[self.stored.name])
+        self.packed = None if problem.b_matrices is None else Panels(kernel, problem, self.blocking, problem.b_matrices)
         # Where a tile's sums wait for the next slab or for the epilogue.
         self.staging = self.f.allocate(F32, (self.blocking.most_rows if self.slabs else tile.rows) * tile.columns)
 
@@ -63,7 +44,7 @@ class _Product:
         loops = self.steps[:-1] if inner.count == self.blocking.unroll else self.steps
         self.hottest = loops[-1] if loops and tile.rows > 1 else None
         # With every register taken, LLVM would spill one if it were free to reorder the steps.
-        self.is_crowded = (tile.rows + 1) * tile.vectors + 1 == kernel.target.registers
+        self.is_crowded = (tile.rows + 1) * tile.sums + 1 == kernel.target.registers
         self.a_step = stride_of(problem.a_offset, inner.symbol) or 0
         # The offset in `a` and the bounded positions, each as its value at the first tap and a move from there.
         places = substitute(problem.a_offset, {inner.symbol: 0}), *(position for position, _ in problem.a_bounds)
@@ -73,7 +54,7 @@ class _Product:
             assert isinstance(inner.count, int) and self.a_step in (0, 1)
             self.zeros = kernel.filler(problem.a, inner.count, 0)
 
-        kernel.name = f"{self.stored}_{node.op.name}{window}_{tile.rows}x{tile.columns}"
+        kernel.name = f"{(self.packed or problem.b).dtype}_{node.op.name}{window}_{tile.rows}x{tile.columns}"
         kernel.flops = node.output.type.count * problem.length * 2
         kernel.cycles = node.output.type.count * (problem.length + 8) // kernel.target.lanes
 
@@ -84,7 +65,7 @@ class _Product:
         for (batch, block, own_panel), *parts in kernel.divisible_tasks(grid, blocking.parts):
             start, stop = self._rows_of(block, parts)
             for slab in self._loops(self.slabs, {problem.batch.symbol: batch}):
-                upcoming = self._next_slab(slab, own_panel, stop - start)
+                upcoming = self.packed.after(slab, own_panel, stop - start) if self.packed else None
                 for first, place, height in self._tiles(start, stop):
                     for panel in self.f.range(0, kernel.index(self.panels)) if blocking.resident else [own_panel]:
                         self._emit_tile(slab, first, height, panel, place - start, upcoming)
@@ -126,26 +107,38 @@ class _Product:
     ) -> None:
         f, width = self.f, self.tile.width
         rows, columns = [self._row(slab, first, number, height) for number in range(height)], self._columns(panel)
-        sums = [f.variable(f.constant(0, F32.vector(width))) for _ in rows for _ in columns]
+        sums = [f.variable(f.constant(0, F32.vector(width))) for _ in range(height * self.tile.sums)]
         saved = self.staging + (place * self.tile.columns if self.slabs else 0)
-        position = f.constant(self.kernel.index(_position(self.slabs), slab))
+        position = f.constant(self.kernel.index(position_in(self.slabs), slab))
         if self.slabs:
             with f.when(position > 0):
                 for number, total in enumerate(sums):
                     total.value = (saved + number * width).load(width)
         is_whole = height == self.tile.rows
         self._accumulate(sums, rows, columns, panel, upcoming if is_whole else None)
+        results = self._unfolded([total.value for total in sums])
         if not self.slabs and (height == 1 or (is_whole and not self.blocking.staged)):
-            for total, at in zip(sums, (at.within(row) for row in rows for at in columns), strict=True):
-                self.fused.write(at, total.value)
+            for result, at in zip(results, (at.within(row) for row in rows for at in columns), strict=True):
+                self.fused.write(at, result)
             return
-        for number, total in enumerate(sums):
-            (saved + number * width).store(total.value)
+        for number, result in enumerate(results):
+            (saved + number * width).store(result)
         with f.when(position.equals(self.kernel.index(product(extent.count for extent in self.slabs) - 1))):
             for row in f.range(0, height):
                 for shift, at in zip(self.tile.shifts, columns, strict=True):
-                    result = (saved + row * self.tile.columns + shift).load(width)
+                    result = (saved + row * self.tile.columns + shift).load(self.width)
                     self.fused.write(at.within(self._row(slab, first, row, height)), result)
+
+    def _unfolded(self, sums: list[Reg]) -> list[Reg]:
+        """Adds up the neighbouring lanes that belong to one column."""
+        tile, results = self.tile, []
+        evens, odds = (range(start, 2 * tile.width, 2) for start in (0, 1))
+        for row in (sums[start : start + tile.sums] for start in range(0, len(sums), tile.sums)):
+            for _ in range(tile.folds.bit_length() - 1):
+                pairs = zip(row[::2], [*row[1::2], row[-1]], strict=False)
+                row = [shuffle(a, b, evens) + shuffle(a, b, odds) for a, b in pairs]
+            results += row
+        return results if self.width == tile.width else [shuffle(total, total, range(self.width)) for total in results]
 
     def _accumulate(
         self,
@@ -155,19 +148,21 @@ class _Product:
         panel: Index,
         upcoming: Lookahead | None,
     ) -> None:
-        *taps, inner = self.steps
+        (*taps, inner), folds = self.steps, self.tile.folds
         # A short tile is rare, and not worth the code of a longer loop.
-        unroll = self.blocking.unroll if len(rows) == self.tile.rows or inner.count == self.blocking.unroll else 1
+        unroll = self.blocking.unroll if len(rows) == self.tile.rows or inner.count == self.blocking.unroll else folds
         corners = [self._corner(row) for row in rows]
         for tap in self._loops(taps, {}):
             sources = [self._row_source(corner, tap) for corner in corners]
             for copy, step in enumerate(self._loops([inner], tap, unroll)):
+                if copy % folds:
+                    continue
                 weights = self._load_weights({**rows[0], **step}, panel, columns)
                 if upcoming is not None and copy == 0:
                     upcoming.fetch()
                 for row, source in enumerate(sources):
-                    value = self._load(source + step[inner.symbol] * self.kernel.index(self.a_step))
-                    for total, weight in zip(sums[row * len(columns) :], weights, strict=False):
+                    value = self._spread(source + step[inner.symbol] * self.kernel.index(self.a_step))
+                    for total, weight in zip(sums[row * len(weights) :], weights, strict=False):
                         more = fma(value, weight, total.value)
                         total.value = more.in_order() if self.is_crowded else more
 
@@ -188,9 +183,9 @@ class _Product:
             start = 0
         elif isinstance(count, int):
             start = smaller(f.constant(start), count - tile.columns) if count % tile.columns else start
-            return [Lanes({symbol: start + shift}, symbol, tile.width) for shift in tile.shifts]
+            return [Lanes({symbol: start + shift}, symbol, self.width) for shift in tile.shifts]
         return [
-            Lanes({symbol: start + shift}, symbol, tile.width, f.first_lanes(count - start - shift, tile.width))
+            Lanes({symbol: start + shift}, symbol, self.width, f.first_lanes(count - start - shift, self.width))
             for shift in tile.shifts
         ]
 
@@ -215,31 +210,16 @@ class _Product:
         if self.packed is None:
             memory, offset = kernel.memory(problem.b), kernel.offset(problem.b, problem.b_index)
             return [kernel.load(memory, offset, at.within(bindings)) for at in columns]
-        row = self.packed + self._packed_offset(bindings, panel)
-        if self.blocking.streamed:
-            # Every other line is enough for the hardware to follow.
-            for shift in range(0, tile.columns, 2 * _LINE_BYTES // self.stored.itemsize):
-                (row + _PREFETCH_STEPS * tile.columns + shift).prefetch(1)
-        return [self._load(row + shift, tile.width) for shift in tile.shifts]
+        row = self.packed.step(bindings, panel)
+        return [self._load(row + number * tile.width, tile.width) for number in range(tile.sums)]
+
+    def _spread(self, source: Pointer) -> Reg:
+        """The elements for one step, or one folded step, across all lanes."""
+        folds, width = self.tile.folds, self.tile.width
+        if folds == 1:
+            return self._load(source).splat(width)
+        run = source.load(folds)
+        return shuffle(run, run, [lane % folds for lane in range(width)])
 
     def _load(self, source: Pointer, lanes: int = 0) -> Reg:
         return source.load_in_order(lanes) if self.is_crowded else source.load(lanes)
-
-    def _packed_offset(self, bindings: Bindings, panel: Index) -> Index:
-        problem, columns = self.problem, self.tile.columns
-        step = problem.b_matrix * self.panels * problem.length + _position(problem.depth)
-        return panel * self.kernel.index(problem.length * columns) + self.kernel.index(step * columns, bindings)
-
-    def _next_slab(self, slab: Bindings, panel: Index, rows: Index) -> Lookahead | None:
-        """The tiles of these rows share the fetching of the weights that are needed next."""
-        if self.packed is None or self.blocking.resident:
-            return None
-        start = self._packed_offset({**slab, **{extent.symbol: 0 for extent in self.steps}}, panel)
-        length = product(extent.count for extent in self.steps) * self.tile.columns
-        bytes_for_a_row = self.stored.itemsize * self.blocking.unroll * self.tile.columns * self.tile.rows
-        pace = smaller(self.f.constant(bytes_for_a_row) // larger(self.f.constant(rows), 1) + 1, _LINE_BYTES)
-        return Lookahead(self.f.variable((self.packed + start + self.kernel.index(length)).address), pace)
-
-
-def _position(loops: Sequence[Extent]) -> Size:
-    return flatten_index([extent.position for extent in loops], [extent.count for extent in loops])

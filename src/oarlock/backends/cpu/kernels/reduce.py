@@ -5,8 +5,9 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 
 import numpy as np
 
+from oarlock.backends.cpu.frame import Bindings
 from oarlock.backends.cpu.fused import Fused
-from oarlock.backends.cpu.kernel import Bindings, Kernel, Lanes
+from oarlock.backends.cpu.kernel import Kernel, Lanes
 from oarlock.backends.cpu.kernels.vectors import runs, vector_width, vectors
 from oarlock.backends.cpu.views import counter, counters
 from oarlock.codegen.registers import Index, Reg, select, smaller
@@ -42,7 +43,7 @@ class _Reduction:
     def __init__(self, kernel: Kernel, node: Node) -> None:
         self.kernel = kernel
         (self.x,) = node.inputs
-        kind, shape = node.attrs["kind"], kernel.band_shape(self.x.shape) or (1,)
+        kind, shape = node.attrs["kind"], kernel.part.shape(self.x.shape) or (1,)
         self.combine, self.neutral = combiner(kind, self.x.dtype)
         last = max((axis for axis, size in enumerate(shape) if size != 1), default=0)
         self.length, self.keeps_lanes = shape[last], last not in node.attrs["axes"]
@@ -56,7 +57,7 @@ class _Reduction:
         index: list[Size] = [0 if size == 1 else symbol.size for symbol, size in zip(symbols, shape, strict=True)]
         for axis, position in zip(kept, unflatten_index(self.outer.size, [shape[a] for a in kept]), strict=True):
             index[axis] = position
-        index = list(kernel.in_band(index[: self.x.rank], self.x.shape))
+        index = list(kernel.part.place(index[: self.x.rank]))
         self.offset = kernel.offset(self.x, index)
         self.fused = Fused(kernel, [0 if axis in node.attrs["axes"] else i for axis, i in enumerate(index)])
         kernel.name = f"{self.x.dtype}_reduce_{kind}"

@@ -3,8 +3,9 @@
 import math
 from collections.abc import Callable, Iterator
 
+from oarlock.backends.cpu.frame import Bindings
 from oarlock.backends.cpu.fused import Fused
-from oarlock.backends.cpu.kernel import Bindings, Kernel, Lanes
+from oarlock.backends.cpu.kernel import Kernel, Lanes
 from oarlock.backends.cpu.kernels.vectors import runs, vector_width, vectors
 from oarlock.backends.cpu.views import counter
 from oarlock.codegen.registers import Reg, lanewise, larger, select
@@ -19,10 +20,10 @@ class _Rows:
     def __init__(self, kernel: Kernel, node: Node) -> None:
         self.kernel = kernel
         (self.x,) = node.inputs
-        *leading, self.length = kernel.band_shape(self.x.shape)
+        *leading, self.length = kernel.part.shape(self.x.shape)
         self.count = product(leading)
         self.row, self.column = counter("row", self.count), counter("column", self.length)
-        self.index = kernel.in_band((*unflatten_index(self.row.size, leading), self.column.size), self.x.shape)
+        self.index = kernel.part.place((*unflatten_index(self.row.size, leading), self.column.size))
         self.width = vector_width(kernel, self.length)
         self.fused = Fused(kernel, self.index)
         kernel.name = f"float32_{node.op.name}"

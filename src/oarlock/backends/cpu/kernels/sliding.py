@@ -71,12 +71,12 @@ class _Sliding:
 
     def emit(self) -> None:
         kernel, f = self.kernel, self.f
-        *leading, width, channels = kernel.band_shape(self.result.shape)
+        *leading, width, channels = kernel.part.shape(self.result.shape)
         share = _channels_per_task(channels, self.width) if typical(width) <= _SMALL_WIDTH else channels
         shares = 1 if share == channels else ceil_divide(channels, share)
         for block, part in kernel.tasks(ceil_divide(product(leading), _LINES_PER_TASK), shares):
             ends = kernel.chunk(block, _LINES_PER_TASK, product(leading))
-            start, stop = (kernel.index(kernel.first_line) + end for end in ends)
+            start, stop = (kernel.index(kernel.part.first_line) + end for end in ends)
             for line in f.range(start, stop):
                 self._locate(line, self.lines + (line - start) * _LINE_WORDS)
             pixels, own = kernel.index(width), kernel.chunk(part, share, channels)

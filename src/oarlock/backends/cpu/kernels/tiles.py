@@ -1,11 +1,9 @@
-"""Chooses the register tile of a matrix product, and packs constant weights in the order it reads them."""
+"""Chooses the register tile of a matrix product."""
 
 import math
 from dataclasses import dataclass
 
-from oarlock.backends.cpu.storage import Buffer, Weights
 from oarlock.codegen.targets import Target
-from oarlock.ir import Array, DType
 
 # What a core is assumed to do in a cycle, and how long an FMA takes.
 _FMAS_PER_CYCLE = 2
@@ -13,6 +11,7 @@ _LOADS_PER_CYCLE = 2
 _FMA_LATENCY = 4
 _STREAMED_BYTES_PER_CYCLE = 32
 _INSTRUCTIONS_PER_CYCLE = 4
+_UNFOLD_INSTRUCTIONS, _LEAST_FOLDED_ROWS = 3, 4
 # Weights up to this size stay in the first-level cache, next to the rows that they multiply.
 RESIDENT_BYTES = 20_000
 
@@ -22,6 +21,14 @@ class Tile:
     rows: int
     vectors: int
     width: int
+    # With few columns, a vector holds this many steps of the sum for each of them, so that no lane is idle.
+    folds: int = 1
+    # How many vectors then hold a row's sums.
+    folded_vectors: int = 0
+
+    @property
+    def sums(self) -> int:
+        return self.folded_vectors or self.vectors
 
     @property
     def columns(self) -> int:
@@ -35,12 +42,17 @@ class Tile:
     @property
     def least_cost(self) -> int:
         """In rows: a tile with fewer takes as long, since its sums wait for each other."""
-        return math.ceil(_FMAS_PER_CYCLE * _FMA_LATENCY / self.vectors)
+        return math.ceil(_FMAS_PER_CYCLE * _FMA_LATENCY / self.sums)
 
     @property
     def short_rows(self) -> int:
         """The height of the tiles for leftover rows."""
         return max(min(self.least_cost, self.rows // 2, 3), 1)
+
+    @property
+    def step_weights(self) -> int:
+        """How many packed weights a step of the sum takes."""
+        return self.sums * self.width // self.folds
 
     def panel_starts(self, columns: int) -> list[int]:
         """The last panel steps back to end at the last column, so that only a lone panel needs a mask."""
@@ -76,15 +88,18 @@ def choose_tile(target: Target, width: int, most_rows: int, columns: int, depth:
     return min(candidates, key=cycles)
 
 
-def pack_panels(weights: Weights, matrices: Array, tile: Tile, dtype: DType) -> Buffer:
-    """From [batch, ..., columns] to [batch, panel, ..., the tile's columns], with zeros past the end."""
-    batch, *depth, columns = matrices.shape
-    starts = tile.panel_starts(columns)
-    shape = (batch, len(starts), *depth, tile.columns)
+def fold_tile(target: Target, tile: Tile, most_rows: int, columns: int, depth: int, run: int) -> Tile:
+    """The tile, or a folded one that needs fewer instructions. `run` steps of the sum lie side by side in memory."""
 
-    def write(out: Array) -> None:
-        packed = out.view(dtype).reshape(shape)
-        for panel, start in enumerate(starts):
-            packed[:, panel, ..., :columns] = matrices[..., start : start + tile.columns]
+    def instructions(tile: Tile) -> float:
+        unfolding = _UNFOLD_INSTRUCTIONS * tile.sums if tile.folds > 1 else 0
+        # A lone vector for each row needs a load for each FMA.
+        return max(tile.sums, 1.2) * depth / tile.folds + unfolding
 
-    return weights.reserve(dtype.itemsize * math.prod(shape), write)
+    candidates = [tile]
+    for folds in (folds for folds in (2, 4) if run % folds == 0 and folds < target.lanes):
+        sums = math.ceil(columns * folds / target.lanes)
+        rows = min(most_rows, (target.registers - 2) // sums - 1, target.registers * 3 // 4 // sums)
+        if rows >= _LEAST_FOLDED_ROWS:
+            candidates.append(Tile(rows, math.ceil(columns / target.lanes), target.lanes, folds, sums))
+    return min(candidates, key=instructions)

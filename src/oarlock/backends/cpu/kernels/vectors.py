@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator
 
-from oarlock.backends.cpu.kernel import Bindings, Kernel, Lanes
+from oarlock.backends.cpu.frame import Bindings
+from oarlock.backends.cpu.kernel import Kernel, Lanes
 from oarlock.codegen.registers import Index, smaller
 from oarlock.ir import Size, Symbol
 

@@ -4,8 +4,9 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from oarlock.backends.cpu.frame import Bindings
 from oarlock.backends.cpu.fused import Fused
-from oarlock.backends.cpu.kernel import Bindings, Kernel, Lanes
+from oarlock.backends.cpu.kernel import Kernel, Lanes
 from oarlock.backends.cpu.kernels.vectors import overlapping_vectors, vector_width, vectors
 from oarlock.backends.cpu.views import counter, counters
 from oarlock.backends.cpu.winograd import POINTS
@@ -30,8 +31,8 @@ class _Tiles:
     def __iter__(self) -> Iterator[tuple[Pointer, Bindings, Reg, Reg]]:
         """The tile's transformed elements, its image, and its first row and column."""
         kernel, number = self.kernel, counter("tile", self.tiles.shape[1])
-        index = kernel.in_band((0, number.size, 0, 0), self.tiles.shape)
-        for (task,) in kernel.tasks(kernel.band_shape(self.tiles.shape)[1]):
+        index = kernel.part.place((0, number.size, 0, 0))
+        for (task,) in kernel.tasks(kernel.part.shape(self.tiles.shape)[1]):
             place = (kernel.index(size, {number: task}) for size in unflatten_index(index[1], self.grid))
             image, row, column = map(kernel.f.constant, place)
             elements = kernel.memory(self.tiles) + kernel.index(kernel.offset(self.tiles, index), {number: task})

@@ -1,0 +1,88 @@
+"""A product's constant weights, packed in the order in which its tiles read them."""
+
+import math
+from dataclasses import dataclass
+
+from oarlock.backends.cpu.frame import Bindings
+from oarlock.backends.cpu.kernel import Kernel
+from oarlock.backends.cpu.kernels.blocking import Blocking
+from oarlock.backends.cpu.kernels.operands import Product, position_in
+from oarlock.backends.cpu.kernels.tiles import Tile
+from oarlock.backends.cpu.storage import Buffer, Weights
+from oarlock.codegen.function import Variable
+from oarlock.codegen.memory import Pointer
+from oarlock.codegen.registers import Index, Reg, larger, smaller
+from oarlock.codegen.types import BYTE, SCALARS
+from oarlock.ir import Array, DType
+from oarlock.ir.sizes import ceil_divide, product
+
+_LINE_BYTES = 64
+# How many steps ahead a panel's rows are fetched into the first-level cache.
+_PREFETCH_STEPS = 4
+
+
+@dataclass
+class Lookahead:
+    """Brings a run of memory into the second-level cache, a few bytes at a time."""
+
+    address: Variable
+    pace: Reg
+
+    def fetch(self) -> None:
+        place = Pointer(self.address.value, BYTE)
+        place.prefetch(2)
+        self.address.value = (place + self.pace).address
+
+
+class Panels:
+    def __init__(self, kernel: Kernel, problem: Product, blocking: Blocking, matrices: Array) -> None:
+        self._kernel, self._problem, self._blocking = kernel, problem, blocking
+        self.dtype = kernel.storage.dtype_for(problem.b)
+        packed = _pack(kernel.storage.weights, matrices, blocking.tile, self.dtype)
+        self._start = kernel.pointer(packed, SCALARS[self.dtype.name])
+
+    def step(self, bindings: Bindings, panel: Index) -> Pointer:
+        """The weights for one step of the sum, which is about to run."""
+        row, length = self._locate(bindings, panel), self._blocking.tile.step_weights
+        if self._blocking.streamed:
+            # Every other line is enough for the hardware to follow.
+            for shift in range(0, length, 2 * _LINE_BYTES // self.dtype.itemsize):
+                (row + _PREFETCH_STEPS * length + shift).prefetch(1)
+        return row
+
+    def after(self, slab: Bindings, panel: Index, rows: Index) -> Lookahead | None:
+        """The weights that follow a slab. The tiles of these rows share the fetching of them."""
+        f, blocking, tile = self._kernel.f, self._blocking, self._blocking.tile
+        if blocking.resident:
+            return None
+        steps = self._problem.depth[blocking.slab_loops :]
+        start = self._locate({**slab, **{extent.symbol: 0 for extent in steps}}, panel)
+        end = start + self._kernel.index(product(extent.count for extent in steps) * tile.step_weights)
+        for_a_lone_row = self.dtype.itemsize * blocking.unroll * tile.step_weights * tile.rows
+        pace = smaller(f.constant(for_a_lone_row) // larger(f.constant(rows), 1) + 1, _LINE_BYTES)
+        return Lookahead(f.variable(end.address), pace)
+
+    def _locate(self, bindings: Bindings, panel: Index) -> Pointer:
+        problem, tile, index = self._problem, self._blocking.tile, self._kernel.index
+        panels = ceil_divide(problem.columns.count, tile.columns)
+        step = problem.b_matrix * panels * problem.length + position_in(problem.depth)
+        return self._start + (
+            panel * index(problem.length * tile.step_weights) + index(step * tile.step_weights, bindings)
+        )
+
+
+def _pack(weights: Weights, matrices: Array, tile: Tile, dtype: DType) -> Buffer:
+    """From [batch, ..., columns] to [batch, panel, ..., the tile's columns], with zeros past the end."""
+    batch, *depth, columns = matrices.shape
+    if tile.folds > 1:
+        steps = matrices.reshape(batch, -1, tile.folds, columns).swapaxes(2, 3).reshape(batch, -1, columns * tile.folds)
+        return _pack(weights, steps, Tile(tile.rows, tile.sums, tile.width), dtype)
+    starts = tile.panel_starts(columns)
+    shape = (batch, len(starts), *depth, tile.columns)
+
+    def write(out: Array) -> None:
+        packed = out.view(dtype).reshape(shape)
+        for panel, start in enumerate(starts):
+            packed[:, panel, ..., :columns] = matrices[..., start : start + tile.columns]
+
+    return weights.reserve(dtype.itemsize * math.prod(shape), write)
