@@ -66,9 +66,8 @@ class Panels:
         problem, tile, index = self._problem, self._blocking.tile, self._kernel.index
         panels = ceil_divide(problem.columns.count, tile.columns)
         step = problem.b_matrix * panels * problem.length + position_in(problem.depth)
-        return self._start + (
-            panel * index(problem.length * tile.step_weights) + index(step * tile.step_weights, bindings)
-        )
+        start = panel * index(problem.length * tile.step_weights)
+        return self._start + (start + index(step * tile.step_weights, bindings))
 
 
 def _pack(weights: Weights, matrices: Array, tile: Tile, dtype: DType) -> Buffer:
