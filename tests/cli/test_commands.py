@@ -154,3 +154,35 @@ def test_images_need_steps_one_size_and_the_extra(oarlock, image_model, monkeypa
         monkeypatch.delitem(sys.modules, name)
     monkeypatch.setitem(sys.modules, "yaml", None)
     assert "pip install 'oarlock[images]'" in oarlock("run", "det", "a.PNG")[0]
+
+
+@pytest.mark.parametrize("command", ["run", "inspect", "bench", "check"])
+def test_the_commands_take_a_profile_and_feed_its_usual_shape(oarlock, command):
+    options = "--profile", "image=1x1x8x8:3x1x8x8:4x1x8x8", "--disable-op", "softmax", "--min-subgraph-size", "2"
+    status, printed = oarlock(command, DIGITS / "model", *options)
+    expected = {"run": "float32[3, 10]", "inspect": "the operator is disabled", "bench": "3x10", "check": "ok"}
+    assert status == 0 and expected[command] in printed
+
+
+def test_run_takes_ranges_of_values_and_shape_range_files(oarlock, tmp_path):
+    model = PirModel()
+    model.output(model.op("tile", model.input("x", [-1]), model.input("n", [1], "int64")))
+    path = model.save(tmp_path / "tile")
+    assert "float32[6]" in oarlock("run", path, "--profile", "x=1:2:3", "--values", "n=0:3:5")[1]
+    Path("ranges.pbtxt").write_text('shape_range_info { name: "x" min_shape: 1 opt_shape: 2 max_shape: 3 }')
+    assert "[4], outside its profile" in oarlock("run", path, "--profile", "ranges.pbtxt", "--shape", "x=4")[0]
+
+
+@pytest.mark.parametrize(
+    "profiles, message",
+    [
+        (["image=1:2"], "not of the form NAME=MIN:OPT:MAX"),
+        (["image=3:2:4"], "min <= opt <= max"),
+        (["1:2:3"], "needs the input's name"),
+        (["image=1:2:3"] * 2, "two profiles"),
+        (["absent.pbtxt"], "cannot read absent.pbtxt"),
+        (["a.pbtxt", "image=1:2:3"], "cannot be combined"),
+    ],
+)
+def test_a_bad_profile_is_explained(oarlock, profiles, message):
+    assert message in oarlock("run", DIGITS / "model", *(f"--profile={text}" for text in profiles))[0]

@@ -8,7 +8,7 @@ import typer
 
 from oarlock.cli import parameters
 from oarlock.cli.feeds import gather_feeds
-from oarlock.cli.opening import open_model
+from oarlock.cli.opening import open_model, options_from
 from oarlock.cli.output import show, show_table
 
 
@@ -23,19 +23,26 @@ def bench(
     threads: parameters.Threads = None,
     backend: parameters.Backend = "cpu",
     target: parameters.Target = None,
+    precision: parameters.Precision = "fp32",
+    profile: parameters.Profiles = None,
+    values: parameters.ValueRanges = None,
+    min_subgraph_size: parameters.MinSubgraphSize = 1,
+    disable_op: parameters.DisabledOps = None,
+    float_op: parameters.FloatOps = None,
 ) -> None:
     """Time a model, and each of its kernels. All figures are medians."""
-    source, engine = open_model(model, threads, backend, target)
-    feeds = gather_feeds(source, engine.inputs, [*(inputs or ()), *(input or ())], shape, seed, preprocess)
+    options = options_from(backend, precision, target, profile, values, min_subgraph_size, disable_op, float_op)
+    source, engine = open_model(model, threads, options)
+    feeds = gather_feeds(source, engine, [*(inputs or ()), *(input or ())], shape, seed, preprocess)
     engine.run(feeds)
-    totals, profiles = [], []
+    totals, timings = [], []
     for _ in range(runs):
         started = time.perf_counter()
         engine.run(feeds)
         totals.append(time.perf_counter() - started)
-        profiles.append(engine._time_steps(feeds))
-    steps = profiles[0]
-    medians = np.maximum(np.median([[step.seconds for step in profile] for profile in profiles], axis=0), 1e-9)
+        timings.append(engine._time_steps(feeds))
+    steps = timings[0]
+    medians = np.maximum(np.median([[step.seconds for step in run] for run in timings], axis=0), 1e-9)
     rows = [
         (
             str(number),

@@ -6,7 +6,7 @@ import typer
 
 from oarlock.cli import parameters
 from oarlock.cli.feeds import gather_feeds
-from oarlock.cli.opening import open_model
+from oarlock.cli.opening import open_model, options_from
 from oarlock.cli.output import show
 from oarlock.engine.loading import load_source
 from oarlock.engine.options import check_options
@@ -22,13 +22,20 @@ def check(
     seed: parameters.Seed = 0,
     threads: parameters.Threads = None,
     target: parameters.Target = None,
+    precision: parameters.Precision = "fp32",
+    profile: parameters.Profiles = None,
+    values: parameters.ValueRanges = None,
+    min_subgraph_size: parameters.MinSubgraphSize = 1,
+    disable_op: parameters.DisabledOps = None,
+    float_op: parameters.FloatOps = None,
 ) -> None:
     """Compare the compiled model with the reference back end. If they differ, name the first node that does."""
     # Imported here so that the other commands start without the compiler.
     from oarlock.engine.comparison import first_difference, relative_error
 
-    source, engine = open_model(model, threads, "cpu", target)
-    feeds = gather_feeds(source, engine.inputs, [*(inputs or ()), *(input or ())], shape, seed, preprocess)
+    options = options_from("cpu", precision, target, profile, values, min_subgraph_size, disable_op, float_op)
+    source, engine = open_model(model, threads, options)
+    feeds = gather_feeds(source, engine, [*(inputs or ()), *(input or ())], shape, seed, preprocess)
     reference = load_source(source, check_options("reference"), engine.threads)
     actual, expected = engine.run(feeds), reference.run(feeds)
     errors = {name: relative_error(actual[name], expected[name]) for name in expected}
@@ -36,7 +43,6 @@ def check(
         show(f"{name}: error {error:.2g} of the largest value, {'ok' if error <= tolerance else 'DIFFERS'}")
     if max(errors.values()) <= tolerance:
         return
-    program, options = source.read(), check_options(target=target)
-    origin, error = first_difference(program, feeds, options, engine.threads, tolerance)
+    origin, error = first_difference(source.read(), feeds, options, engine.threads, tolerance)
     show(f"the first node that differs is {origin}, with error {error:.2g}")
     raise typer.Exit(1)

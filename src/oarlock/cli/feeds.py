@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from oarlock.engine.engine import TensorSpec
+from oarlock.engine.engine import Engine, TensorSpec
 from oarlock.engine.held_file import reporting
 from oarlock.engine.source import ModelSource
 from oarlock.errors import InputError
@@ -20,13 +20,14 @@ _IMAGE_NAME = re.compile(r".*\.(png|jpe?g|jfif|bmp|tiff?|webp|gif|p[bgpn]m|jp2)"
 
 def gather_feeds(
     model: ModelSource,
-    inputs: Sequence[TensorSpec],
+    engine: Engine,
     files: Sequence[str],
     shapes: Sequence[str] | None,
     seed: int,
     preprocess: Path | None,
 ) -> dict[str, Array]:
-    """An unnamed file or shape goes to the first input that has none. Fixed-size inputs need no shape."""
+    """An unnamed file or shape goes to the first input that has none. A fixed size or a profile needs no shape."""
+    inputs, profiles = engine.inputs, engine.profiles
     specs = {spec.name: spec for spec in inputs}
     random = np.random.default_rng(seed)
     given: list[tuple[str | None, Array | tuple[int, ...]]] = []
@@ -53,9 +54,13 @@ def gather_feeds(
     for spec in inputs:
         if spec.name not in feeds:
             fixed = tuple(size for size in spec.shape if isinstance(size, int))
-            if files or fixed != spec.shape:
+            profile = profiles.get(spec.name)
+            if files or (fixed != spec.shape and not profile):
                 raise InputError(f"input {spec} needs a .npy or .npz file, or --shape for random data, or an image")
-            feeds[spec.name] = _random(spec, fixed, random)
+            if profile and profile.values:
+                feeds[spec.name] = np.reshape(profile.values.opt, profile.opt)
+            else:
+                feeds[spec.name] = _random(spec, profile.opt if profile else fixed, random)
     return feeds
 
 

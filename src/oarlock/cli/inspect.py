@@ -1,13 +1,15 @@
 """`oarlock inspect`."""
 
 from collections import Counter
+from collections.abc import Mapping
 from typing import Annotated
 
 import typer
 
 from oarlock.cli import parameters
-from oarlock.cli.opening import open_model
+from oarlock.cli.opening import open_model, options_from
 from oarlock.cli.output import show
+from oarlock.engine.profile import Profile
 from oarlock.ir import Graph
 from oarlock.ir.printer import format_graph
 
@@ -17,9 +19,16 @@ def inspect(
     graph: Annotated[bool, typer.Option("--graph", help="Also print the optimised graph of primitives.")] = False,
     backend: parameters.Backend = "cpu",
     target: parameters.Target = None,
+    precision: parameters.Precision = "fp32",
+    profile: parameters.Profiles = None,
+    values: parameters.ValueRanges = None,
+    min_subgraph_size: parameters.MinSubgraphSize = 1,
+    disable_op: parameters.DisabledOps = None,
+    float_op: parameters.FloatOps = None,
 ) -> None:
     """Show a model's inputs, outputs and operators, and the steps that it compiles to."""
-    source, engine = open_model(model, None, backend, target)
+    options = options_from(backend, precision, target, profile, values, min_subgraph_size, disable_op, float_op)
+    source, engine = open_model(model, None, options)
     program = source.read()
     weights = [value.data for value in program.constants() if value.data is not None]
     operators = Counter(node.origin.operator for node in program.nodes)
@@ -27,17 +36,20 @@ def inspect(
     for kind, specs in (("input", engine.inputs), ("output", engine.outputs)):
         for spec in specs:
             show(f"{kind:10} {spec}")
+    for name, bounds in engine.profiles.items():
+        show(f"profile    {name!r}: {bounds}")
     show(f"weights    {sum(w.size for w in weights):,} numbers, {sum(w.nbytes for w in weights) / 1e6:.1f} MB")
     show(f"operators  {', '.join(f'{count} {name}' for name, count in operators.most_common())}")
-    for line in ["", *str(engine.explain()).split("\n"), *(["", *_optimized(program)] if graph else [])]:
+    optimized = ["", *_optimized(program, engine.profiles)] if graph else []
+    for line in ["", *str(engine.explain()).split("\n"), *optimized]:
         show(line)
 
 
-def _optimized(program: Graph) -> list[str]:
+def _optimized(program: Graph, profiles: Mapping[str, Profile]) -> list[str]:
     # Imported here so that the other commands start without the compiler.
     from oarlock.engine.lowering import lower
     from oarlock.passes import optimize
 
-    graph = lower(program)
+    graph = lower(program, None, profiles)
     optimize(graph)
     return format_graph(graph).split("\n")

@@ -21,5 +21,20 @@ Shapes = Annotated[
 ]
 Seed = Annotated[int, typer.Option(min=0, help="The seed of the random data.")]
 Threads = Annotated[int | None, typer.Option(help="How many threads to use. Default: one for each core.")]
-Backend = Annotated[str, typer.Option(help="cpu, or reference for NumPy.")]
+Backend = Annotated[str, typer.Option(help="cpu, tensorrt, or reference for NumPy.")]
+Precision = Annotated[str, typer.Option(help="fp32, or fp16 for tensors stored in half precision.")]
+Profiles = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--profile",
+        help="An input's shapes as NAME=MIN:OPT:MAX, such as x=1x8:4x8:16x8, or a shape-range file of Paddle's.",
+    ),
+]
+ValueRanges = Annotated[
+    list[str] | None,
+    typer.Option("--values", help="The elements of a vector that decides shapes, as NAME=MIN:OPT:MAX: n=1,2:2,2:8,4."),
+]
+MinSubgraphSize = Annotated[int, typer.Option(min=0, help="Keep segments of fewer operators off the back end.")]
+DisabledOps = Annotated[list[str] | None, typer.Option("--disable-op", help="Keep this operator off the back end.")]
+FloatOps = Annotated[list[str] | None, typer.Option("--float-op", help="Keep this operator in float32 under fp16.")]
 Target = Annotated[str | None, typer.Option(help="avx512, avx2 or sse2. Default: the best that this CPU has.")]

@@ -11,7 +11,7 @@ import typer
 
 from oarlock.cli import parameters
 from oarlock.cli.feeds import gather_feeds
-from oarlock.cli.opening import open_model
+from oarlock.cli.opening import open_model, options_from
 from oarlock.cli.output import show
 from oarlock.errors import OarlockError
 from oarlock.formats.atomic import replacing
@@ -33,12 +33,19 @@ def run(
     threads: parameters.Threads = None,
     backend: parameters.Backend = "cpu",
     target: parameters.Target = None,
+    precision: parameters.Precision = "fp32",
+    profile: parameters.Profiles = None,
+    values: parameters.ValueRanges = None,
+    min_subgraph_size: parameters.MinSubgraphSize = 1,
+    disable_op: parameters.DisabledOps = None,
+    float_op: parameters.FloatOps = None,
 ) -> None:
     """Run a model once, and summarise or save its outputs."""
-    source, engine = open_model(model, threads, backend, target)
+    options = options_from(backend, precision, target, profile, values, min_subgraph_size, disable_op, float_op)
+    source, engine = open_model(model, threads, options)
     if output and output.suffix == ".npy" and len(engine.outputs) != 1:
         raise OarlockError(f"{output} can hold one array, but the model has {len(engine.outputs)} outputs; use .npz")
-    feeds = gather_feeds(source, engine.inputs, [*(inputs or ()), *(input or ())], shape, seed, preprocess)
+    feeds = gather_feeds(source, engine, [*(inputs or ()), *(input or ())], shape, seed, preprocess)
     started = time.perf_counter()
     results = engine.run(feeds)
     elapsed = time.perf_counter() - started

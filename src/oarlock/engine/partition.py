@@ -45,8 +45,9 @@ def partition(graph: Graph, markers: Sequence[Marker]) -> list[Segment]:
     No node moves past one that the engine runs, since it may rely on what is read there.
     """
     segments: list[Segment] = []
-    for is_own, nodes in groupby(graph.nodes, lambda node: bool(node.regions or not node.outputs)):
-        segments += (Segment(None, [node]) for node in nodes) if is_own else _share_out(list(nodes), markers, {})
+    for is_own, group in groupby(graph.nodes, lambda node: bool(node.regions or not node.outputs)):
+        nodes = list(group)
+        segments += (Segment(None, [node]) for node in nodes) if is_own else _share_out(nodes, markers, {})
     return segments
 
 

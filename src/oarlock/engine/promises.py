@@ -22,9 +22,10 @@ class Span(NamedTuple):
     high: int
 
     def size(self, name: str, low: float, high: float) -> Size:
-        """A symbol for the part between `low` and `high`, or a number if that is all there is."""
+        """A symbol for the part between `low` and `high`, or a number if the span has only one."""
         least, most = int(max(self.low, low)), int(min(self.high, high))
-        return least if least == most else Symbol(name, least, most, min(max(self.likely, least), most)).size
+        likely = min(max(self.likely, least), most)
+        return likely if self.low == self.high else Symbol(name, least, most, likely).size
 
 
 def spans_in(range: Range) -> list[Span]:

@@ -25,7 +25,7 @@ class ShapeRange(NamedTuple):
 
 def read_shape_ranges(path: Path) -> list[ShapeRange]:
     try:
-        text = path.read_text(encoding="utf-8")
+        text = path.read_text(encoding="utf-8-sig")
         entries = text_format.Parse(text, ShapeRangeInfos()).shape_range_info
     except OSError as error:
         raise ModelError(f"cannot read {path}: {error.strerror}") from None
@@ -48,6 +48,6 @@ def write_shape_ranges(path: Path, ranges: Iterable[ShapeRange]) -> None:
             raise OarlockError(f"cannot write {path}: the numbers of {entry.name!r} do not fit in 32 bits") from None
     try:
         with replacing(path) as partial:
-            partial.write_text(text_format.MessageToString(message), encoding="utf-8")
+            partial.write_text(text_format.MessageToString(message, as_utf8=False), encoding="utf-8")
     except OSError as error:
         raise OarlockError(f"cannot write {path}: {error.strerror}") from None
