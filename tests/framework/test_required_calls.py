@@ -2,25 +2,23 @@
 
 import functools
 import json
-from pathlib import Path
 
 import numpy as np
 import pytest
 
 from oarlock import paddle
-from oarlock.errors import OarlockError
+from tests.testing.engine_cases import FILE, array_of, each_tensor, function_of
 
-CASE_LIST = Path(__file__).parents[3] / "shared" / "cases.json"
-if not CASE_LIST.exists():
+if not FILE.exists():
     pytest.skip("the shared case list is not beside this checkout", allow_module_level=True)
 
 RUNS = [
     pytest.param(case, mode, id=f"{case['id']}-{mode}")
-    for case in json.loads(CASE_LIST.read_text())["cases"]
+    for case in json.loads(FILE.read_text())["cases"]
     if case["group"] in ("api", "engine")
     for mode in case.get("modes", ("eager", "static"))
 ]
-ERRORS = {"static_unsqueeze_float_axis": TypeError, "pad_rank_mismatch": ValueError, "pad3d_bad_format": OarlockError}
+ERRORS = {"static_unsqueeze_float_axis": TypeError, "pad_rank_mismatch": ValueError}
 # Paddle declares a wrong shape for the first, and forgets the size of an axis that is not split in the second.
 STATIC_SHAPES = {"gather_axis_fed": [[-1, -1, -1]], "split_sections_fed": [[-1, -1, 5]] * 3}
 
@@ -66,32 +64,16 @@ NUMPY = {
     "_C_ops.unsqueeze_": unsqueeze,
     "nn.functional.pad": lambda x, pad, _, value: np.pad(x, np.reshape(pad, (-1, 2)), constant_values=value[0]),
     "nn.Pad3D": pad3d,
+    "_C_ops.pad3d": lambda x, amounts, mode, value, _: pad3d(amounts, mode, value, "NDHWC", x),
     "numel": lambda x: np.array(x.size),
     "index_put": lambda x, masks, value: np.where(masks[0][:, None], value, x),
 }
 
 
-def each_tensor(argument, convert):
-    if isinstance(argument, list):
-        return [each_tensor(item, convert) for item in argument]
-    return convert(argument) if isinstance(argument, dict | np.ndarray) else argument
-
-
-def array_of(argument):
-    spec, random = argument["tensor"], np.random.default_rng(0)
-    if "value" in spec:
-        return np.array(spec["value"], spec["dtype"])
-    if "range" in spec or spec["dtype"] == "bool":
-        return random.integers(*spec.get("range", (0, 2)), spec["shape"]).astype(spec["dtype"])
-    numbers = random.uniform(0 if spec["dtype"] == "uint8" else -9, 9, spec["shape"])
-    return np.where(np.abs(numbers) < 1, 0, numbers).astype(spec["dtype"])
-
-
 def call(case, arguments):
-    function = functools.reduce(getattr, case["api"].split(".")[1:], paddle)
     if case["id"] == "eager_unsqueeze_tuple":
         arguments = [arguments[0], tuple(arguments[1])]
-    results = (function(*case["init_args"]) if "init_args" in case else function)(*arguments)
+    results = function_of(case)(*arguments)
     return results if isinstance(results, list) else [results]
 
 

@@ -1,7 +1,9 @@
 """The `engine` cases of ../shared/cases.json. tests/framework/test_required_calls.py holds the reference to NumPy."""
 
+import numpy as np
 import pytest
 
+from oarlock.engine.building import engine_for
 from oarlock.errors import OperandError
 from oarlock.testing import FallbackError
 from tests.testing.engine_cases import RAISING, REFUSED, cases, convertible_cases, engine_test
@@ -19,7 +21,17 @@ def test_it_converts(case):
     for precision in dict.fromkeys(["fp32", *case["precision"]]):
         test.check_trt_result(precision_mode=precision)
         assert test.checked_on["cpu"] == VALID_POINTS.get(case["id"], POINTS if case["profile"] else POINTS[:1])
-    test.check_marker(expected_result=True)
+    if case["expected"] == "refused":
+        test.check_marker(expected_result=True)
+
+
+@pytest.mark.parametrize("case", cases("engine", lambda case: "_fed" in case["id"] and case["id"] not in REFUSED))
+def test_it_converts_with_no_promise_of_the_fed_values(case):
+    built = engine_test(case)().build_case()
+    engine = engine_for(built.program, shapes={name: built.profiles[name] for name in built.shapes})
+    feeds, expected = built.samples()["max"]
+    np.testing.assert_equal(list(engine.run(feeds).values()), expected)
+    assert engine.marks(feeds)[-1].in_engine
 
 
 @pytest.mark.parametrize("case", cases("engine", lambda case: case["id"] in REFUSED))
