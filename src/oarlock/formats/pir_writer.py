@@ -98,6 +98,8 @@ class _Writer:
             operands = [x if isinstance(x, Value) else Value.constant(np.array([x], attrs["dtype"])) for x in operands]
         if name in ("split", "split_with_num") and isinstance(operands[-1], int):
             operands[-1] %= operands[0].rank  # Paddle's kernel takes no negative axis.
+        if _has_legacy_axis(name, attrs):
+            operands = [self._placed(x, max(x.rank for x in operands), attrs["axis"]) for x in operands]
         pairs = itertools.zip_longest(signature.operands, operands[: len(signature.operands)])
         ids = [self._operand(kind, argument, real) for kind, argument in pairs]
         # Paddle's passes know batch norm only in this form. In inference it writes nothing.
@@ -105,6 +107,18 @@ class _Writer:
         types = _result_types(signature, node.outputs)
         results = zip(self.emit(name + suffix, ids, attrs, types, signature), types, strict=True)
         return [id for whole, type in results for id in self._unpacked(whole, type)]
+
+    def _placed(self, x: Value, rank: int, axis: int) -> Value:
+        """A legacy operand that starts at `axis`, with the trailing axes that make it broadcast so in PIR."""
+        missing = rank - axis - x.rank
+        if x.rank == rank or missing == 0:
+            return x
+        if axis < 0 or missing < 0:
+            raise UnsupportedError(f"PIR cannot start {x.type} at axis {axis} of {rank}")
+        placed = Value(x.type.with_shape((*x.shape, *[1] * missing)))
+        operands = [self.tensor(x), self._int_list(list(range(x.rank, placed.rank)))]
+        (self.ids[placed],) = self.emit("unsqueeze", operands, {}, [placed.type])
+        return placed
 
     def _unpacked(self, id: int, type: Type) -> list[int]:
         return self._append("0.split", [id], type) if isinstance(type, list) else [id]
@@ -195,9 +209,15 @@ def _call_of(node: Node) -> tuple[str, list[Any], dict[str, Any]]:
     attrs = defaults | {key: _resolved(argument, node) for key, argument in node.attrs.items()}
     operands = [attrs.pop(key) for key in operator.operands]
     for key in attrs.keys() - SIGNATURES[operator.name].attributes.keys():
-        if key not in defaults or attrs[key] != defaults[key]:
+        is_usual = key in defaults and attrs[key] == defaults[key]
+        if not is_usual and not (key == "axis" and _has_legacy_axis(operator.name, attrs)):
             raise UnsupportedError(f"PIR has no attribute '{key}' for it")
     return operator.name, operands, attrs
+
+
+def _has_legacy_axis(name: str, attrs: Mapping[str, Any]) -> bool:
+    is_binary = OPERATORS[name].operands == ["x", "y"]
+    return is_binary and "axis" not in SIGNATURES[name].attributes and attrs.get("axis", -1) != -1
 
 
 def _resolved(argument: Any, node: Node) -> Any:
