@@ -8,7 +8,7 @@ VENV := .venv
 BIN := $(VENV)/bin
 PIP := $(BIN)/python -m pip --quiet --disable-pip-version-check
 
-.PHONY: demo test test-models test-clients lint bench bench-models bench-eager bench-ocr
+.PHONY: demo test test-models test-clients test-tensorrt lint bench bench-models bench-eager bench-ocr
 # Two pips must not write to one environment at once.
 .NOTPARALLEL:
 
@@ -23,6 +23,9 @@ test-models: $(VENV)/.has-test
 
 test-clients: $(VENV)/.has-test
 	$(BIN)/python -m pytest tests/clients $(ARGS)
+
+test-tensorrt: $(VENV)/.has-test $(VENV)/.has-tensorrt
+	$(BIN)/python -m pytest tests/tensorrt $(ARGS)
 
 lint: $(VENV)/.has-lint
 	$(BIN)/ruff check .
@@ -48,7 +51,7 @@ $(VENV)/.has-oarlock: pyproject.toml | $(BIN)/pip
 	$(PIP) install --editable .
 	@touch $@
 
-$(VENV)/.has-test $(VENV)/.has-lint: $(VENV)/.has-%: pyproject.toml | $(BIN)/pip
+$(VENV)/.has-test $(VENV)/.has-lint $(VENV)/.has-tensorrt: $(VENV)/.has-%: pyproject.toml | $(BIN)/pip
 	$(PIP) install --editable ".[$*]"
 	@touch $@
 

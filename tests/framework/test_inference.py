@@ -74,9 +74,34 @@ def test_threads_are_capped_and_what_is_not_there_raises():
     config = Config()
     config.set_cpu_math_library_num_threads(10_000)
     assert config.cpu_math_library_num_threads() == available_cores()
-    for request in (lambda: config.enable_use_gpu(500, 0), config.enable_mkldnn_bfloat16):
+    # No machine has a GPU of that number.
+    for request in (
+        lambda: config.enable_use_gpu(500, 999),
+        config.enable_tensorrt_engine,
+        config.enable_mkldnn_bfloat16,
+    ):
         with pytest.raises(oarlock.UnsupportedError):
             request()
+    assert not config.use_gpu() and not config.tensorrt_engine_enabled()
+
+
+def test_shape_ranges_are_collected_on_the_cpu(graph, tmp_path):
+    config, file = Config(graph), tmp_path / "ranges.txt"
+    config.collect_shape_range_info(str(file))
+    assert (config.shape_range_info_collected(), config.shape_range_info_path()) == (True, str(file))
+    predictor = create_predictor(config)
+    for runner, rows in ((predictor, 4), (predictor.clone(), 9), (predictor, 2), (predictor, 4)):
+        assert runner.run([np.ones((rows, 3))])[0].tolist() == [[1, 2, 3]] * rows
+    assert oarlock.load(graph, shapes=file).profiles == {"x": oarlock.Profile((2, 3), (4, 3), (9, 3))}
+
+
+def test_tensorrts_settings_do_nothing_on_the_cpu(graph, tmp_path):
+    config = Config(graph)
+    config.set_trt_dynamic_shape_info({"x": [1, 3]}, {"x": [2, 3]}, {"x": [1, 3]})
+    config.enable_tuned_tensorrt_dynamic_shape(str(tmp_path / "absent.txt"), True)
+    config.exp_disable_tensorrt_ops(["multiply"])
+    config.mark_trt_engine_outputs(["x"])
+    assert create_predictor(config).run([np.ones((5, 3))])[0].shape == [5, 3]
 
 
 @pytest.mark.parametrize("target", [["client.py"], ["-m", "client"]])

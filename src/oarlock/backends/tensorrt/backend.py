@@ -7,7 +7,7 @@ from oarlock.backends.interface import Progress, Step
 from oarlock.backends.tensorrt.building import Blueprint, plan_for
 from oarlock.backends.tensorrt.executable import IndexLimit, TensorRTSegment
 from oarlock.backends.tensorrt.library import find_library
-from oarlock.backends.tensorrt.profiles import range_of
+from oarlock.backends.tensorrt.profiles import Points
 from oarlock.backends.tensorrt.refusals import refusal
 from oarlock.backends.tensorrt.settings import TensorRTSettings
 from oarlock.errors import UnsupportedError
@@ -31,6 +31,8 @@ class TensorRTBackend:
         """The plan is built now, so that a load fails rather than a run. It waits in the cache."""
         inputs = {f"input{number}": value for number, value in enumerate(segment.inputs)}
         sizes = {f"size:{symbol.name}": symbol for symbol in size_inputs(segment)}
+        given = [size for value in segment.inputs for size in value.shape] + [s.size for s in sizes.values()]
+        range_of = Points(given, segment.guards).range_of
         blueprint = Blueprint(
             to_onnx(segment, self._precision, self._float_ops),
             {name: range_of(value.shape) for name, value in inputs.items()} | dict.fromkeys(sizes, range_of([1])),
@@ -42,7 +44,7 @@ class TensorRTBackend:
         try:
             plan_for(blueprint)
         except UnsupportedError as error:
-            raise UnsupportedError(f"the segment of {len(origins)} operators from {first}: {error}") from None
+            raise UnsupportedError(f"the segment that starts at {first}: {error}") from None
         fused = tuple(origin.operator for origin in others)
         step = Step(first.operator, first.variable, self.name, "", "plan", segment.outputs[0].type, fused)
         outputs = {f"output{number}": value.type for number, value in enumerate(segment.outputs)}

@@ -72,7 +72,8 @@ def _build(library: Library, blueprint: Blueprint, portable: bool) -> Array:
     network = builder.create_network(1 << int(api.NetworkDefinitionCreationFlag.STRONGLY_TYPED))
     parser = api.OnnxParser(network, library.logger)
     if not parser.parse(blueprint.onnx):
-        reasons = "; ".join(parser.get_error(index).desc() for index in range(parser.num_errors))
+        errors = map(parser.get_error, range(parser.num_errors))
+        reasons = "; ".join(f"{error.node_operator()} {error.node_name()!r}: {error.desc()}" for error in errors)
         raise UnsupportedError(f"{library} cannot parse it: {reasons}")
     config = builder.create_builder_config()
     config.clear_flag(api.BuilderFlag.TF32)  # It would round the operands of float32 products to 10 bits.

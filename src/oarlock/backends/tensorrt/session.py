@@ -33,7 +33,7 @@ class Session:
 
     def run(self, inputs: Mapping[str, Array], outputs: Mapping[str, Array]) -> None:
         """Fills `outputs`, which must be contiguous."""
-        arrays = {name: np.require(inputs[name], requirements="CA") for name in self._inputs}
+        arrays = {name: np.require(inputs[name], requirements=["C", "A"]) for name in self._inputs}
         with self._turn, self._gpu.current():
             try:
                 self._enqueue(arrays, outputs)

@@ -48,10 +48,11 @@ def profiles_for(outline: Engine, request: GpuRequest) -> dict[str, Profile]:
         most = request.max_batch_size
         batched = {name: rest for name, rest in rests.items() if len(rest) == len(sizes[name]) - 1}
         return {name: Profile([1, *rest], [most, *rest], [most, *rest]) for name, rest in batched.items()}
-    given = read_profiles(request.range_file) if request.is_tuned and request.range_file else request.shapes
     names, deciding = [spec.name for spec in outline.inputs], deciding_inputs(outline)
-    if given and given.keys().isdisjoint(names):
-        raise InputError(f"the shape ranges are for {list(given)[:8]}, but the model's inputs are {names}")
+    file = request.range_file if request.is_tuned else ""
+    given = read_profiles(file, names) if file else request.shapes
+    if (file or given) and given.keys().isdisjoint(names):
+        raise InputError(f"{file or 'set_trt_dynamic_shape_info'} has no shapes for any of the inputs, {names}")
     # Paddle records the values of every short integer tensor, token ids among them.
     return {
         name: Profile(found.min, found.opt, found.max, found.values if name in deciding else None)
@@ -63,6 +64,6 @@ def profiles_for(outline: Engine, request: GpuRequest) -> dict[str, Profile]:
 def _operators(names: Iterable[str], source: ModelSource) -> list[str]:
     """A variable, such as `linear_0.tmp_0`, stands for every operator of the kind that writes it."""
     bare = [name.removeprefix("pd_op.") for name in names]
-    nodes = source.read().nodes if any("." in name for name in bare) else []
-    kinds = _BEFORE_PASSES | {value.name: node.origin.operator for node in nodes for value in node.outputs}
+    origins = [node.origin for node in source.read().nodes] if bare else []
+    kinds = _BEFORE_PASSES | {origin.variable: origin.operator for origin in origins}
     return [kinds.get(name, name) for name in bare]
