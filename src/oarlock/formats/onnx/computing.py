@@ -4,10 +4,10 @@ import numpy as np
 
 from oarlock import primitives as p
 from oarlock.formats.onnx.arithmetic import FORMULAS, LOGICAL
-from oarlock.formats.onnx.scope import Placed, Scope, arranged, plain
+from oarlock.formats.onnx.scope import Placed, Scope, plain
 from oarlock.formats.onnx.writer import Tensor, Writer, declare
 from oarlock.ir import Node, Size
-from oarlock.ir.types import BOOL, FLOAT32, INT32, INT64, is_float, replace_size
+from oarlock.ir.types import BOOL, FLOAT32, INT32, INT64, is_float
 
 _REDUCERS = {"sum": "ReduceSum", "product": "ReduceProd", "max": "ReduceMax", "min": "ReduceMin"}
 _COMBINERS = {"product": "Mul", "max": "Max", "min": "Min"}
@@ -80,26 +80,18 @@ def scan(s: Scope, node: Node) -> Placed:
     w, tensor, axis = s.writer, s.get(x, order), order.index(node.attrs["axis"] % x.rank)
     if kind == "sum":
         return Placed(w("CumSum", tensor, w.constant(axis)), order)
-    limits = (-np.inf, np.inf) if is_float(x.dtype) else (np.iinfo(tensor.dtype).min, np.iinfo(tensor.dtype).max)
-    neutral, shape = {"product": 1, "max": limits[0], "min": limits[1]}[kind], arranged(x.shape, order)
-    body = w.inner()
-    total, item, result = (w.fresh(tensor.dtype) for _ in range(3))
-    following, unknown = body(_COMBINERS[kind], total, item), [None] * (x.rank - 1)
-    inputs, outputs = (
-        [declare(t, unknown) for t in pair] for pair in ((total, item), (following, body("Identity", following)))
-    )
-    # Scan cannot take an empty axis, so one neutral item goes in front.
-    items = w("Concat", s.full(replace_size(shape, axis, 1), neutral, tensor.dtype), tensor, axis=axis)
-    w.add(
-        "Scan",
-        [s.full(replace_size(shape, axis), neutral, tensor.dtype), items],
-        [w.fresh(tensor.dtype), result],
-        body=body.finish(kind, inputs, outputs),
-        num_scan_inputs=1,
-        scan_input_axes=[axis],
-        scan_output_axes=[axis],
-    )
-    return Placed(w("Slice", result, *(s.sizes.vector([size]) for size in (1, shape[axis] + 1, axis))), order)
+    # At each turn an element takes in the one that lies `reach` before it, and the reach doubles.
+    length, body = x.shape[order[axis]], w.inner()
+    reach, totals, result = w.fresh(INT64), w.fresh(tensor.dtype), w.fresh(tensor.dtype)
+    sources = body("Sub", s.count_up(length), reach)
+    combined = body(_COMBINERS[kind], body("Gather", totals, body("Max", sources, 0), axis=axis), totals)
+    is_early = body.reshape(body("Less", sources, 0), [-1, *[1] * (x.rank - axis - 1)])
+    doubled, following = body("Mul", reach, 2), body("Where", is_early, totals, combined)
+    inputs = [*(declare(t, ()) for t in (w.fresh(INT64), w.fresh(BOOL), reach)), declare(totals, [None] * x.rank)]
+    outputs = [declare(t, ()) for t in (body("Less", doubled, s.sizes.scalar(length)), doubled)]
+    turn = body.finish(kind, inputs, [*outputs, declare(following, [None] * x.rank)])
+    w.add("Loop", [None, w.constant(True, BOOL), w.constant(1), tensor], [w.fresh(INT64), result], body=turn)
+    return Placed(result, order)
 
 
 def softmax(s: Scope, node: Node) -> Placed:

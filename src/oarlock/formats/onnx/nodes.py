@@ -66,9 +66,7 @@ def refusal(node: Node) -> str | None:
             return f"ONNX runtimes do not compute in {dtype.name}"
     if node.op is p.pool and node.attrs["kind"] == "sum" and node.attrs["dilations"] != (1, 1):
         return "ONNX has no dilated average pool"
-    if node.op is p.suppress and node.attrs["eta"] < 1 and node.attrs["most_overlap"] > 0.5:
-        return "ONNX's suppression has no adaptive threshold"
-    if node.op in (p.suppress, p.suppress_in_order) and not 0 <= node.attrs["most_overlap"] <= 1:
+    if node.op is p.suppress_in_order and not 0 <= node.attrs["most_overlap"] <= 1:
         return "ONNX's suppression needs a threshold from 0 to 1"
     return None
 

@@ -1,105 +1,150 @@
 """The rules for non-maximum suppression."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from oarlock.formats.onnx.computing import best
 from oarlock.formats.onnx.movement import positions_of
 from oarlock.formats.onnx.scope import Placed, Scope, plain
-from oarlock.formats.onnx.writer import Tensor, Writer
+from oarlock.formats.onnx.writer import Tensor, Writer, declare
 from oarlock.ir import Node, Size
 from oarlock.ir.sizes import minimum, product
-from oarlock.ir.types import FLOAT32, INT64
+from oarlock.ir.types import BOOL, FLOAT32, INT32, INT64
 
 
-def _only_best(s: Scope, scores: Tensor, axis: int, length: Size, limit: int | None) -> Tensor:
-    """All but the `limit` highest along an axis become -inf."""
-    if limit is None:
-        return scores
+class _Ranking(NamedTuple):
+    """The best `length` boxes of each image and class. What is no candidate has a score of -inf."""
+
+    length: Size
+    # In the flattened scores.
+    positions: Tensor
+    scores: Tensor
+    edges: list[Tensor]
+
+
+def _at_most(size: Size, limit: int | None) -> Size:
+    return size if limit is None else minimum(size, limit)
+
+
+def _best_of_rows(s: Scope, scores: Tensor, shape: tuple[Size, ...], count: Size) -> Tensor:
+    """Positions in the flattened scores."""
     w = s.writer
-    places = best(w, scores, s.sizes.vector([minimum(length, limit)]), axis)
-    return w(
-        "ScatterElements", _lowest_like(w, scores), places, w("GatherElements", scores, places, axis=axis), axis=axis
-    )
+    starts = w("Mul", s.count_up(product(shape[:-1])), s.sizes.scalar(shape[-1]))
+    places = best(w, s.reshape(scores, shape), s.sizes.vector([count]), len(shape) - 1)
+    return w("Add", places, s.reshape(starts, (*shape[:-1], 1)))
 
 
-def _lowest_like(w: Writer, x: Tensor) -> Tensor:
-    return w("Expand", w.constant(-np.inf, x.dtype), w("Shape", x, dtype=INT64))
+def _take(w: Writer, x: Tensor, positions: Tensor) -> Tensor:
+    return w("Gather", w.reshape(x, [-1]), positions)
 
 
-def _candidates(w: Writer, scores: Tensor, least: float) -> Tensor:
-    return w("Where", w("Less", float(np.float32(least)), scores), scores, -np.inf)
+def _filled_like(w: Writer, x: Tensor, number: float) -> Tensor:
+    return w("Expand", w.constant(number, x.dtype), w("Shape", x, dtype=INT64))
 
 
-def _survivors(s: Scope, boxes: Tensor, scores: Tensor, most_overlap: float) -> Tensor:
-    """Rows of image, class and box, in that order and then by score."""
-    w = s.writer
-    limits = w.constant([2**31 - 1]), w.constant([most_overlap], FLOAT32), w.constant([-np.inf], FLOAT32)
-    return w("NonMaxSuppression", boxes, scores, *limits, dtype=INT64)
+def _candidates(s: Scope, node: Node) -> Tensor:
+    w, scores = s.writer, s.get(node.inputs[-1])
+    return w("Where", w("Less", float(np.float32(node.attrs["least_score"])), scores), scores, -np.inf)
+
+
+def _rank(s: Scope, node: Node, boxes: Tensor) -> _Ranking:
+    w, shape, scores = s.writer, node.inputs[1].shape, _candidates(s, node)
+    length = _at_most(shape[2], node.attrs["per_class"])
+    positions, spread = _best_of_rows(s, scores, shape, length), s.sizes.vector(shape)
+    edges = [_take(w, w("Expand", w("Gather", boxes, w.constant(e), axis=-1), spread), positions) for e in range(4)]
+    return _Ranking(length, positions, _take(w, scores, positions), edges)
 
 
 def suppress(s: Scope, node: Node) -> Placed:
-    w, attrs, (images, classes, count) = s.writer, node.attrs, node.inputs[1].shape
-    boxes, scores = (s.get(x, dtype=FLOAT32) for x in node.inputs)
-    scores = _only_best(s, _candidates(w, scores, attrs["least_score"]), 2, count, attrs["per_class"])
-    if attrs["pixel"]:
-        boxes = w("Add", boxes, w.constant([0, 0, 1, 1], FLOAT32))
-    # The classes of an image share its boxes in ONNX, so a class with its own counts as an image.
-    own = (1, 1, 1, *node.inputs[0].shape)[-3]
-    shared = classes if own == 1 else 1
-    boxes = s.reshape(w("Expand", boxes, s.sizes.vector([images, own, count, 4])), (images * own, count, 4))
-    rows = _survivors(s, boxes, s.reshape(scores, (images * own, shared, count)), attrs["most_overlap"])
-    kept = w.reshape(w.reduce("ReduceSum", w("Mul", rows, s.sizes.vector([shared * count, count, 1])), [1]), [-1])
-    flat = w.reshape(scores, [-1])
-    left = s.reshape(
-        w("ScatterElements", _lowest_like(w, flat), kept, w("Gather", flat, kept)), (images, classes * count)
+    """ONNX's own operator has neither the extra pixel nor the falling threshold, and treats empty boxes otherwise."""
+    w, shape = s.writer, node.inputs[1].shape
+    ranking = _rank(s, node, s.get(node.inputs[0]))
+    left = w("Where", _survivors(s, node, ranking), ranking.scores, -np.inf)
+    total = shape[1] * ranking.length
+    chosen = w.reshape(_best_of_rows(s, left, (shape[0], total), _at_most(total, node.attrs["per_image"])), [-1])
+    chosen = _ascending(w, w("Gather", chosen, positions_of(s, w("Less", -np.inf, _take(w, left, chosen)))))
+    positions = _take(w, ranking.positions, chosen)
+    return Placed(positions if node.attrs["by_score"] else _ascending(w, positions), plain(1))
+
+
+def _ascending(w: Writer, x: Tensor) -> Tensor:
+    return w("Gather", x, best(w, x, w("Shape", x, dtype=INT64), 0, largest=False))
+
+
+def _survivors(s: Scope, node: Node, ranking: _Ranking) -> Tensor:
+    """At each turn, every class keeps its best waiting box, and drops those that overlap a kept one too much."""
+    w, b, attrs, dtype = s.writer, s.writer.inner(), node.attrs, ranking.scores.dtype
+
+    def is_any(writer: Writer, mask: Tensor) -> Tensor:
+        return writer.cast(writer("ReduceSum", writer.cast(mask, INT32), keepdims=0), BOOL)
+
+    waiting, kept, worst, allowed = map(w.fresh, (BOOL, BOOL, dtype, dtype))
+    first = b("ArgMax", b.cast(waiting, FLOAT32), dtype=INT64, axis=2)
+    is_first = b("And", waiting, b("Equal", s.count_up(ranking.length), first))
+    box = [b("GatherElements", edge, first, axis=2) for edge in ranking.edges]
+    next_worst = b("Max", worst, _overlaps(b, box, ranking.edges, attrs["pixel"]))
+    next_allowed = b("Mul", allowed, b("Where", b("Less", 0.5, allowed), b.constant(min(attrs["eta"], 1), dtype), 1))
+    remaining = b("And", b("Xor", waiting, is_first), b("LessOrEqual", next_worst, next_allowed))
+
+    ranks = (0, 3, 3, 3, 0)
+    inputs, outputs = (
+        [declare(x, [None] * rank) for x, rank in zip(tensors, ranks, strict=True)]
+        for tensors in (
+            (w.fresh(BOOL), waiting, kept, worst, allowed),
+            (is_any(b, remaining), remaining, b("Or", kept, is_first), next_worst, next_allowed),
+        )
     )
-    is_left = w("Less", -np.inf, w.reshape(_only_best(s, left, 1, classes * count, attrs["per_image"]), [-1]))
-    if attrs["by_score"]:
-        return Placed(w("Gather", kept, positions_of(s, w("Gather", is_left, kept))), plain(1))
-    return Placed(positions_of(s, is_left), plain(1))
+    turn = b.finish("suppress", [declare(w.fresh(INT64), ()), *inputs], outputs)
+    candidates, results = w("Less", -np.inf, ranking.scores), list(map(w.fresh, (BOOL, BOOL, dtype, dtype)))
+    initial = [
+        None if attrs["per_image"] is None else w.constant(attrs["per_image"]),
+        is_any(w, candidates),
+        candidates,
+        _filled_like(w, candidates, False),
+        _filled_like(w, ranking.scores, -np.inf),
+        w.constant(np.float32(attrs["most_overlap"]), dtype),
+    ]
+    w.add("Loop", initial, results, body=turn)
+    return results[1]
 
 
 def suppress_in_order(s: Scope, node: Node) -> Placed:
-    (boxes,), w = node.inputs, s.writer
-    count = boxes.shape[0]
+    w, count = s.writer, node.inputs[0].shape[0]
+    boxes = s.reshape(s.get(node.inputs[0], dtype=FLOAT32), (1, count, 4))
+    # ONNX would turn a box that is inside out the right way round. Here it has no area.
+    boxes = w("Max", boxes, w("Gather", boxes, w.constant([0, 1, 0, 1]), axis=2))
     scores = s.reshape(w.cast(w("Neg", s.count_up(count)), FLOAT32), (1, 1, count))
-    rows = _survivors(s, s.reshape(s.get(boxes, dtype=FLOAT32), (1, count, 4)), scores, node.attrs["most_overlap"])
+    limits = w.constant([2**31 - 1]), w.constant([node.attrs["most_overlap"]], FLOAT32)
+    rows = w("NonMaxSuppression", boxes, scores, *limits, dtype=INT64)
     return Placed(w("Gather", rows, w.constant(2), axis=1), plain(1))
 
 
 def best_scores(s: Scope, node: Node) -> Placed:
-    (x,), w, limit = node.inputs, s.writer, node.attrs["per_image"]
-    images, length = x.shape[0], product(x.shape[1:])
-    scores = s.reshape(_candidates(w, s.get(x), node.attrs["least_score"]), (images, length))
-    places = best(w, scores, s.sizes.vector([length if limit is None else minimum(length, limit)]), 1)
-    is_kept = w("Less", -np.inf, w("GatherElements", scores, places, axis=1))
-    starts = s.reshape(w("Mul", s.count_up(images), s.sizes.scalar(length)), (images, 1))
-    return Placed(w("Gather", w.reshape(w("Add", places, starts), [-1]), positions_of(s, is_kept)), plain(1))
+    w, scores, (images, *others) = s.writer, _candidates(s, node), node.inputs[0].shape
+    length = product(others)
+    chosen = w.reshape(_best_of_rows(s, scores, (images, length), _at_most(length, node.attrs["per_image"])), [-1])
+    return Placed(w("Gather", chosen, positions_of(s, w("Less", -np.inf, _take(w, scores, chosen)))), plain(1))
 
 
 def decay_scores(s: Scope, node: Node) -> Placed:
-    w, attrs, (images, classes, count) = s.writer, node.attrs, node.output.shape
-    scores = _candidates(w, s.get(node.inputs[1]), attrs["least_score"])
-    length = count if attrs["per_class"] is None else minimum(count, attrs["per_class"])
-    places = best(w, scores, s.sizes.vector([length]), 2)
-    ranked = w("GatherElements", scores, places, axis=2)
-    starts = s.reshape(w("Mul", s.count_up(images), s.sizes.scalar(count)), (images, 1, 1))
-    boxes = w("Gather", w.reshape(s.get(node.inputs[0]), [-1, 4]), w("Add", places, starts))
+    w, sigma, (images, classes, count) = s.writer, node.attrs["sigma"], node.output.shape
+    length, positions, scores, edges = _rank(s, node, s.reshape(s.get(node.inputs[0]), (images, 1, count, 4)))
     # The tables have a row for each better box.
     by_row, by_column = (images, classes, length, 1), (images, classes, 1, length)
-    edges = [w("Gather", boxes, w.constant(edge), axis=3) for edge in range(4)]
-    overlaps = _overlaps(w, *([s.reshape(x, shape) for x in edges] for shape in (by_row, by_column)), attrs["pixel"])
+    rows, columns = ([s.reshape(edge, shape) for edge in edges] for shape in (by_row, by_column))
     is_better = w("Less", w.reshape(s.count_up(length), [-1, 1]), s.count_up(length))
-    table = w("Where", is_better, overlaps, 0)
+    table = w("Where", is_better, _overlaps(w, rows, columns, node.attrs["pixel"]), 0)
     excuse = s.reshape(w.reduce("ReduceMax", w("Where", w("Less", 0, table), table, 0), [2]), by_row)
-    if attrs["sigma"] is None:
+    if sigma is None:
         factors = w("Div", w("Sub", 1, table), w("Sub", 1, excuse))
     else:
-        factors = w("Exp", w("Mul", w("Sub", w("Mul", excuse, excuse), w("Mul", table, table)), attrs["sigma"]))
-    is_candidate = w("Less", -np.inf, ranked)
+        factors = w("Exp", w("Mul", w("Sub", w("Mul", excuse, excuse), w("Mul", table, table)), sigma))
     least = w.reduce("ReduceMin", w("Where", w("Less", factors, 1), factors, 1), [2])
-    decayed = w("Where", is_candidate, w("Mul", ranked, s.reshape(least, by_row[:3])), -np.inf)
-    return Placed(w("ScatterElements", _lowest_like(w, scores), places, decayed, axis=2), plain(3))
+    decayed = w("Where", w("Less", -np.inf, scores), w("Mul", scores, s.reshape(least, by_row[:3])), -np.inf)
+    nothing = s.full([node.output.type.count], -np.inf, scores.dtype)
+    flat = w("ScatterElements", nothing, w.reshape(positions, [-1]), w.reshape(decayed, [-1]))
+    return Placed(s.reshape(flat, node.output.shape), plain(3))
 
 
 def _overlaps(w: Writer, a: list[Tensor], b: list[Tensor], pixel: int) -> Tensor:
@@ -109,5 +154,6 @@ def _overlaps(w: Writer, a: list[Tensor], b: list[Tensor], pixel: int) -> Tensor
         )
 
     first, second = (area(w("Sub", box[2], box[0]), w("Sub", box[3], box[1])) for box in (a, b))
-    shared = area(*(w("Sub", w("Min", a[i + 2], b[i + 2]), w("Max", a[i], b[i])) for i in range(2)))
-    return w("Div", shared, w("Sub", w("Add", first, second), shared))
+    shared = w("Mul", *(w("Add", w("Sub", w("Min", a[i + 2], b[i + 2]), w("Max", a[i], b[i])), pixel) for i in (0, 1)))
+    is_apart = w("Or", *(w("Or", w("Less", a[i + 2], b[i]), w("Less", b[i + 2], a[i])) for i in (0, 1)))
+    return w("Where", is_apart, 0, w("Div", shared, w("Sub", w("Add", first, second), shared)))
