@@ -1,5 +1,7 @@
 """Runs an engine with ONNX Runtime in the place of each TensorRT plan, on the bytes that the plan was built from."""
 
+import functools
+
 import numpy as np
 
 from oarlock.backends.tensorrt.building import plan_for
@@ -27,4 +29,4 @@ def assert_within(bounds, numbers):
 
 
 def install(monkeypatch):
-    monkeypatch.setattr(TensorRTSegment, "_open", lambda segment: Session(segment.blueprint))
+    monkeypatch.setattr(TensorRTSegment, "_open", functools.cache(lambda segment: Session(segment.blueprint)))

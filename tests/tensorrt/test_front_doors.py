@@ -94,6 +94,22 @@ def test_a_gpu_without_tensorrt_describes_the_model_but_does_not_run_it(gpu):
         assert_runs(predictor, 1)
 
 
+def test_clients_are_told_of_the_gpu_only_on_request(fake, monkeypatch):
+    def answers():
+        device = paddle.device
+        return (
+            paddle.is_compiled_with_cuda(),
+            device.cuda.device_count(),
+            device.get_device(),
+            device.is_compiled_with_rocm(),
+        )
+
+    monkeypatch.delenv("OARLOCK_GPU", raising=False)
+    assert answers() == (False, 0, "cpu", False)
+    monkeypatch.setenv("OARLOCK_GPU", "1")
+    assert answers() == (True, 1, "gpu:0", False)
+
+
 def test_what_cannot_be_honoured_raises(fake):
     for options in ({"precision_mode": PrecisionType.Int8}, {"use_cuda_graph": True}, {"workspace_size": -1}):
         with pytest.raises(oarlock.UnsupportedError):

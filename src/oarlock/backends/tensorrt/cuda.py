@@ -14,8 +14,9 @@ class Gpu:
     def __init__(self, driver: Any, ordinal: int) -> None:
         self._driver = driver
         self._call("cuInit", 0)
-        if ordinal >= (count := self._call("cuDeviceGetCount")):
-            raise UnsupportedError(f"there is no GPU {ordinal}: CUDA finds {count}")
+        self.device_count: int = self._call("cuDeviceGetCount")
+        if ordinal >= self.device_count:
+            raise UnsupportedError(f"there is no GPU {ordinal}: CUDA finds {self.device_count}")
         self._device = device = self._call("cuDeviceGet", ordinal)
         self.name = self._call("cuDeviceGetName", 256, device).partition(b"\0")[0].decode()
         attributes = (f"CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_{part}" for part in ("MAJOR", "MINOR"))

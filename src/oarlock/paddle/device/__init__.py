@@ -1,6 +1,7 @@
-"""Which device tensors live on: always the CPU."""
+"""Which devices clients are told of. Tensors always live on the CPU."""
 
 from oarlock.paddle.core.places import Place, as_place
+from oarlock.paddle.device import cuda
 
 
 def set_device(device: str | Place) -> Place:
@@ -8,14 +9,18 @@ def set_device(device: str | Place) -> Place:
 
 
 def get_device() -> str:
-    return "cpu"
+    return "gpu:0" if cuda.device_count() else "cpu"
 
 
 def is_compiled_with_cuda() -> bool:
+    return cuda.device_count() > 0
+
+
+def is_compiled_with_rocm() -> bool:
     return False
 
 
-is_compiled_with_rocm = is_compiled_with_xpu = is_compiled_with_cuda
+is_compiled_with_xpu = is_compiled_with_rocm
 
 
 def is_compiled_with_custom_device(device_type: str) -> bool:

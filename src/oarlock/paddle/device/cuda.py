@@ -1,5 +1,10 @@
-"""The GPUs that tensors can live on: none."""
+"""The GPUs that clients are told of. Tensors live on none; only a predictor uses one, through TensorRT."""
+
+import os
+
+from oarlock.backends.tensorrt.cuda import open_gpu
 
 
 def device_count() -> int:
-    return 0
+    """0 unless OARLOCK_GPU is 1: a client that sees a GPU takes it by default, and without TensorRT."""
+    return open_gpu().device_count if os.environ.get("OARLOCK_GPU") == "1" else 0
