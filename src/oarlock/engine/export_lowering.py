@@ -17,9 +17,11 @@ from oarlock.errors import OarlockError, UnsupportedError
 from oarlock.ir import Expr, Graph, Node, Size, Symbol, TensorType, Value
 from oarlock.ir.builder import TypedOp
 from oarlock.ir.regions import needed_nodes
-from oarlock.ir.sizes import proved_at_least
+from oarlock.ir.sizes import proved_at_least, symbols_of
 from oarlock.ir.types import INT64, UNKNOWN
-from oarlock.operators.arguments import as_sizes
+from oarlock.operators import Operator
+from oarlock.operators.arguments import Ints, as_sizes
+from oarlock.operators.shaping import expand, reshape
 from oarlock.passes import optimize
 from oarlock.passes.folding import FoldingBuilder
 
@@ -111,14 +113,25 @@ class ExportBuilder(ReadingBuilder):
         return list(self._elements[value, least])
 
     def fix(self, size: Expr, name: str) -> int:
-        raise UnsupportedError(f"'{name}' must be constant in ONNX, but depends on the input")
+        raise UnsupportedError(f"'{name}' must be constant in ONNX; fix the input or the shape that it comes from")
 
     def call(self, node: Node, inputs: Sequence[Value]) -> list[Value]:
-        if node.op.name in ("reshape", "expand") and any(p.known_elements(x) is None for x in inputs[1:]):
-            sizes = [size for piece in inputs[1:] for size in self._read_elements(piece, "shape", -1)]
-            if any(isinstance(size, Expr) and not proved_at_least(size, 0) for size in sizes):
-                return [self._with_fed_shape(inputs[0], sizes, node.op.name == "reshape")]
-        return super().call(node, inputs)
+        if not isinstance(node.op, Operator) or (function := node.op.function) not in (reshape, expand):
+            return super().call(node, inputs)
+
+        def with_any_shape(x: Value, shape: Ints) -> Value:
+            sizes = self._read_shape(shape)
+            if any(symbol.low == -1 for size in sizes for symbol in symbols_of(size)):
+                return self._with_fed_shape(x, sizes, function is reshape)
+            result: Value = function(x, sizes)
+            return result
+
+        return super().call(Node(Operator(node.op.name, with_any_shape), [], node.attrs, [], node.origin), inputs)
+
+    def _read_shape(self, shape: Ints) -> list[Size]:
+        if isinstance(shape, Sequence):
+            return [size for piece in shape for size in self._read_shape(piece)]
+        return self._read_elements(shape, "shape", -1) if isinstance(shape, Value) else [shape]
 
     def _with_fed_shape(self, x: Value, sizes: list[Size], is_reshape: bool) -> Value:
         """The graph itself works out what each 0 and -1 stands for."""

@@ -13,7 +13,17 @@ _HALF = np.finfo(np.float16)
 _PRODUCTS = (p.conv, p.matmul, p.pool)
 # Whatever these are given, their results fit.
 _BOUNDED = (p.sigmoid, p.tanh, p.erf, p.softmax, p.layer_norm)
-_ONLY_FLOAT32 = (p.scan, p.scatter, p.random, p.argsort, p.arg_reduce, p.nonzero, p.suppress, p.best_scores, p.decay_scores)
+_ONLY_FLOAT32 = (
+    p.scan,
+    p.scatter,
+    p.random,
+    p.argsort,
+    p.arg_reduce,
+    p.nonzero,
+    p.suppress,
+    p.best_scores,
+    p.decay_scores,
+)
 
 
 def half_nodes(graph: Graph, float_ops: Collection[str]) -> set[Node]:

@@ -14,7 +14,7 @@ import numpy as np
 from oarlock.formats.onnx.precision import half_nodes
 from oarlock.formats.onnx.sizes import Sizes
 from oarlock.formats.onnx.writer import FLOAT16, Tensor, Writer, arithmetic_dtype
-from oarlock.ir import DType, Expr, Graph, Size, Value
+from oarlock.ir import DType, Expr, Graph, Node, Size, Value
 from oarlock.ir.sizes import proved_at_least
 from oarlock.ir.types import BOOL, FLOAT32
 
@@ -45,6 +45,7 @@ class Scope:
         self.half = half_nodes(graph, float_ops) if precision == "fp16" else set()
         self.sizes: Sizes = Sizes(writer, outer.sizes if outer else None)
         self.placed: dict[Value, Placed] = {}
+        self._turns: dict[Node | None, int] = {node: turn for turn, node in enumerate(graph.nodes)}
         # Whether the node that is being written runs in half precision.
         self.is_half = False
 
@@ -60,11 +61,11 @@ class Scope:
         return FLOAT16 if self.is_half and dtype == FLOAT32 else dtype
 
     def order_of(self, *values: Value) -> Order:
-        """The order of the operand that would cost the most to transpose."""
+        """The order of the operand that would cost the most to transpose, and of equal ones the newest."""
         placed = [value for value in values if value in self.placed]
         if not placed:
             return plain(values[0].rank)
-        return self.placed[max(placed, key=lambda value: value.rank - value.shape.count(1))].order
+        return self.placed[max(placed, key=lambda x: (x.rank - x.shape.count(1), self._turns.get(x.node, -1)))].order
 
     def get(self, value: Value, order: Order | None = None, dtype: DType | None = None) -> Tensor:
         """By default with its axes in their own order, and in a dtype that runtimes compute in."""
