@@ -35,7 +35,8 @@ class Library:
 @functools.cache
 def find_library() -> Library:
     """There is one for the process, because TensorRT keeps the first logger that it is given."""
-    name = next(filter(importlib.util.find_spec, ("tensorrt", _RTX)), None)
+    # A mere folder of that name on the path has a spec too, but no origin.
+    name = next((spec.name for spec in map(importlib.util.find_spec, ("tensorrt", _RTX)) if spec and spec.origin), None)
     if name is None:
         raise UnsupportedError(
             "TensorRT is not installed: pip install 'oarlock[tensorrt]', or tensorrt 10 or 11 with cuda-bindings"
