@@ -141,3 +141,28 @@ def test_the_command_fixes_shapes_and_values(save, tmp_path, monkeypatch):
     same(session, [X], X.sum(1), np.concatenate([X, X], 1))
     assert "cannot write" in run("-o", str(tmp_path / "absent" / "m.onnx"), "--value", "axis=[1]")
     assert "is not like" in run("-o", str(output), "--shape", "4x6")
+
+
+def test_a_pool_may_overhang_a_small_image(save):
+    def function(x):
+        pools = (paddle.nn.functional.max_pool2d, paddle.nn.functional.avg_pool2d)
+        return [pool(x, 3, 2, ceil_mode=ceil_mode) for pool in pools for ceil_mode in (False, True)]
+
+    model = save(function, x=([1, 1, -1, -1], "float32"))
+    session, engine = exported(model), oarlock.load(model, backend="reference")
+    for x in (X[None, None], X[None, None, :2, :5]):
+        same(session, [x], *engine.run({"x": x}).values())
+
+
+def test_bfloat16_is_rounded_at_each_step(save):
+    model = save(lambda x: (x.astype("bfloat16") / 7).t().exp().astype("float32"), x=ROWS)
+    same(exported(model), [X], *oarlock.load(model, backend="reference").run({"x": X}).values())
+
+
+def test_a_fed_index_may_count_from_the_end(save):
+    def function(x, i):
+        return paddle._C_ops.slice(x, [0], [i], [i + 1], [-1], [0])
+
+    session = exported(save(function, x=ROWS, i=([], "int64")))
+    for i in (0, 3, -1, -2):
+        same(session, [X, np.int64(i)], X[i])

@@ -7,21 +7,21 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Mapping, Sequence
+from functools import partial
 from typing import Any
 
 from oarlock import primitives as p
 from oarlock.engine.control_lowering import lower_control
+from oarlock.engine.export_fed_sizes import FOR_FED_SIZES
 from oarlock.engine.reading_builder import ReadingBuilder
 from oarlock.engine.readings import Reading
 from oarlock.errors import OarlockError, UnsupportedError
 from oarlock.ir import Expr, Graph, Node, Size, Symbol, TensorType, Value
 from oarlock.ir.builder import TypedOp
 from oarlock.ir.regions import needed_nodes
-from oarlock.ir.sizes import proved_at_least, symbols_of
-from oarlock.ir.types import INT64, UNKNOWN
+from oarlock.ir.types import UNKNOWN
 from oarlock.operators import Operator
-from oarlock.operators.arguments import Ints, as_sizes
-from oarlock.operators.shaping import expand, reshape
+from oarlock.operators.arguments import as_sizes
 from oarlock.passes import optimize
 from oarlock.passes.folding import FoldingBuilder
 
@@ -116,36 +116,10 @@ class ExportBuilder(ReadingBuilder):
         raise UnsupportedError(f"'{name}' must be constant in ONNX; fix the input or the shape that it comes from")
 
     def call(self, node: Node, inputs: Sequence[Value]) -> list[Value]:
-        if not isinstance(node.op, Operator) or (function := node.op.function) not in (reshape, expand):
-            return super().call(node, inputs)
-
-        def with_any_shape(x: Value, shape: Ints) -> Value:
-            sizes = self._read_shape(shape)
-            if any(symbol.low == -1 for size in sizes for symbol in symbols_of(size)):
-                return self._with_fed_shape(x, sizes, function is reshape)
-            result: Value = function(x, sizes)
-            return result
-
-        return super().call(Node(Operator(node.op.name, with_any_shape), [], node.attrs, [], node.origin), inputs)
-
-    def _read_shape(self, shape: Ints) -> list[Size]:
-        if isinstance(shape, Sequence):
-            return [size for piece in shape for size in self._read_shape(piece)]
-        return self._read_elements(shape, "shape", -1) if isinstance(shape, Value) else [shape]
-
-    def _with_fed_shape(self, x: Value, sizes: list[Size], is_reshape: bool) -> Value:
-        """The graph itself works out what each 0 and -1 stands for."""
-        shape, count = p.size_tensor(sizes), p.size_tensor(x.type.count)
-        is_open = p.equal(shape, -1)
-        if is_reshape:
-            copies = p.bitwise_and(p.equal(shape, 0), p.less(0, count))
-            shape = p.where(copies, p.size_tensor([*x.shape, *sizes][: len(sizes)]), shape)
-            rest = p.floor_divide(count, p.maximum(p.reduce(p.absolute(shape), kind="product", axes=(0,)), 1))
-        else:
-            rest = p.size_tensor([*sizes, *x.shape][-len(sizes) :])
-        read = self._read_elements(p.converted(p.where(is_open, rest, shape), INT64), "shape", 0)
-        final = [old if proved_at_least(old, 1) else new for old, new in zip(sizes, read, strict=True)]
-        return p.reshaped(x, final) if is_reshape else p.broadcast_to(x, final)
+        if isinstance(node.op, Operator) and node.op.function in FOR_FED_SIZES:
+            general = Operator(node.op.name, partial(FOR_FED_SIZES[node.op.function], self._read_elements))
+            node = Node(general, [], node.attrs, [], node.origin)
+        return super().call(node, inputs)
 
     def add_control(self, node: Node) -> None:
         condition, *operands = node.inputs

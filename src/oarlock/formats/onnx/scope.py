@@ -97,8 +97,9 @@ class Scope:
     def reshape(self, x: Tensor, shape: Sequence[Size]) -> Tensor:
         if sum(isinstance(size, Expr) for size in shape) == 1 and 0 not in shape:
             return self.writer.reshape(x, [-1 if isinstance(size, Expr) else size for size in shape])
-        may_be_empty = not all(proved_at_least(size, 1) for size in shape)
-        return self.writer("Reshape", x, self.sizes.vector(shape), **({"allowzero": 1} if may_be_empty else {}))
+        if all(proved_at_least(size, 1) for size in shape):
+            return self.writer("Reshape", x, self.sizes.vector(shape))
+        return self.writer("Reshape", x, self.sizes.vector(shape), allowzero=1)
 
     def full(self, shape: Sequence[Size], number: float, dtype: DType) -> Tensor:
         return self.writer("Expand", self.writer.constant(np.array(number), dtype), self.sizes.vector(shape))
