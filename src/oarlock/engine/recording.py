@@ -1,8 +1,7 @@
 """Makes profiles from the inputs of sample runs."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from statistics import mode
 
 from numpy.typing import ArrayLike
 
@@ -57,4 +56,5 @@ def record_profiles(engine: Engine, samples: Iterable[Mapping[str, ArrayLike]]) 
 
 def _summary(rows: Sequence[tuple[int, ...]]) -> tuple[list[int], list[int], list[int]]:
     places = list(zip(*rows, strict=True))
-    return list(map(min, places)), list(map(mode, places)), list(map(max, places))
+    usual = [Counter(place).most_common(1)[0][0] for place in places]
+    return list(map(min, places)), usual, list(map(max, places))
