@@ -94,6 +94,6 @@ def test_a_malformed_option_is_refused(options):
         oarlock.load(DIGITS, **options)
 
 
-def test_an_unknown_operator_is_pointed_out(save_scaling, caplog):
-    assert oarlock.load(save_scaling(), disabled_ops=["multiplx"]).marks()[0].in_engine
-    assert "disabled_ops names 'multiplx'" in caplog.text
+def test_an_unknown_operator_is_refused(save_scaling):
+    with pytest.raises(oarlock.UnsupportedError, match="disabled_ops names 'multiplx'"):
+        oarlock.load(save_scaling(), disabled_ops=["multiplx"])

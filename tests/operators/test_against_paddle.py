@@ -20,7 +20,7 @@ GONE_FROM_PADDLE = {
     *("linear_interp", "bicubic_interp", "trilinear_interp", "sync_batch_norm", "multiclass_nms2"),
 }
 # It writes these only in the legacy format.
-LEGACY_ONLY = {"matmul_with_flatten", "soft_relu", *(name for name in OPERATORS if name.startswith("legacy_"))}
+LEGACY_ONLY = {"lrn", "matmul_with_flatten", "soft_relu", *(name for name in OPERATORS if name.startswith("legacy_"))}
 # Random numbers, control flow and the cutting of gradients have no single answer, and tests of their own.
 TESTED_APART = set("bernoulli gaussian multinomial randint randperm uniform if while share_data".split())  # noqa: SIM905
 # Paddle writes these only for a Python list in a loop.
@@ -52,13 +52,19 @@ def test_matches_paddle(exported, name, format, backend):
     assert not found, "\n".join(found)
 
 
+def every_op(holder):
+    for op in (op for region in holder.get("regions", ()) for block in region["blocks"] for op in block["ops"]):
+        yield op
+        yield from every_op(op)
+
+
 def test_every_pir_operator_has_a_case_or_a_sample(exported):
     programs = [json.loads(file.read_bytes())["program"] for file in exported("pir").glob("*/inference.json")]
-    ops = [op for program in programs for op in program["regions"][0]["blocks"][0]["ops"]]
+    ops = [op for program in programs for op in every_op(program)]
     in_cases = {op["#"].removeprefix("1.").removesuffix("_") for op in ops}
     recorded = [build(sample, open_batch=False)[0] for _, sample in every_sample() if sample.static]
     in_samples = {node.op.name for program in recorded for node in program._recorder.graph.nodes}
-    assert OPERATORS.keys() - in_cases - in_samples - {"sync_batch_norm"} == LEGACY_ONLY | TESTED_APART
+    assert OPERATORS.keys() - in_cases - in_samples - TESTED_APART - {"sync_batch_norm"} == LEGACY_ONLY
 
 
 def test_every_legacy_operator_has_a_case(exported):

@@ -20,7 +20,7 @@ _emit_unlocked = ffi.lib.LLVMPY_TargetMachineEmitToMemory._cfn
 def start_compiling(text: str, target: Target, helpers: Executor) -> Future[bytes]:
     """The short steps run here, since a helper would wait for the GIL after each."""
     machine = llvm.Target.from_triple(_TRIPLE).create_target_machine(
-        cpu=target.llvm_cpu, opt=2, reloc="pic", codemodel="small"
+        cpu=target.llvm_cpu, opt=1, reloc="pic", codemodel="small"
     )
     context = llvm.create_context()
     module = llvm.parse_assembly(text, context)

@@ -13,6 +13,9 @@ from oarlock.engine.options import Options
 
 __all__ = ["entry_path", "read_entry", "write_entry"]
 
+# The floors above these have no say in a plan, and reading them would slow every start.
+_COMPILER = ("autodiff", "backends", "codegen", "engine", "formats", "ir", "operators", "passes", "primitives")
+
 
 def entry_path(model_digest: str, options: Options) -> Path:
     return disk_cache.entry_path(f"{model_digest} {options} {_compiler_digest()}")
@@ -21,7 +24,9 @@ def entry_path(model_digest: str, options: Options) -> Path:
 @functools.cache
 def _compiler_digest() -> str:
     """Of Oarlock's source and the versions of NumPy and llvmlite, found without importing llvmlite."""
-    files = sorted(Path(__file__).parents[1].rglob("*.py"))
+    package = Path(__file__).parents[1]
+    files = sorted((file for name in _COMPILER for file in (package / name).rglob("*.py")), key=str)
+    files += [package / "__init__.py", package / "errors.py"]
     if (llvmlite := importlib.util.find_spec("llvmlite")) and llvmlite.origin:
         files.append(Path(llvmlite.origin).with_name("_version.py"))
     return xxhash.xxh3_128_hexdigest(b"".join([np.__version__.encode(), *map(Path.read_bytes, files)]))

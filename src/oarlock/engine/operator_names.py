@@ -1,12 +1,15 @@
 """The names by which options refer to Paddle's operators."""
 
-import logging
-
+from oarlock.errors import UnsupportedError
 from oarlock.formats.legacy_table import TRANSLATIONS
 from oarlock.operators import OPERATORS
 
 _CONTROL = ("if", "while", "conditional_block")
-_log = logging.getLogger("oarlock")
+
+
+def is_operator(name: str) -> bool:
+    bare = name.removeprefix("pd_op.").removesuffix("_")
+    return not {bare, f"{bare}_"}.isdisjoint([*OPERATORS, *TRANSLATIONS, *_CONTROL])
 
 
 def spellings(name: str, option: str) -> set[str]:
@@ -14,7 +17,6 @@ def spellings(name: str, option: str) -> set[str]:
     bare = name.removeprefix("pd_op.").removesuffix("_")
     found = {bare, TRANSLATIONS[bare].operator if bare in TRANSLATIONS and bare not in OPERATORS else bare}
     found |= {legacy for legacy, translation in TRANSLATIONS.items() if translation.operator in found}
-    if found.isdisjoint([*OPERATORS, *TRANSLATIONS, *_CONTROL]) and f"{bare}_" not in OPERATORS:
-        # Lists written for Paddle name operators that only its own passes make, so this is no error.
-        _log.warning("%s names %r, which is no operator that Oarlock runs", option, name)
+    if not is_operator(name):
+        raise UnsupportedError(f"{option} names {name!r}, which is no operator that Oarlock runs")
     return found | {f"{spelling}_" for spelling in found}

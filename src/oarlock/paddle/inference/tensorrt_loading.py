@@ -1,10 +1,12 @@
 """From a request in Paddle's terms to an engine on TensorRT."""
 
+import logging
 from collections.abc import Iterable
 from dataclasses import replace
 
 from oarlock.engine.engine import Engine
 from oarlock.engine.loading import load_source
+from oarlock.engine.operator_names import is_operator
 from oarlock.engine.options import check_options
 from oarlock.engine.profile import Profile
 from oarlock.engine.profile_files import read_profiles
@@ -66,4 +68,8 @@ def _operators(names: Iterable[str], source: ModelSource) -> list[str]:
     bare = [name.removeprefix("pd_op.") for name in names]
     origins = [node.origin for node in source.read().nodes] if bare else []
     kinds = _BEFORE_PASSES | {origin.variable: origin.operator for origin in origins}
-    return [kinds.get(name, name) for name in bare]
+    operators = [kinds.get(name, name) for name in bare]
+    if unknown := [name for name in operators if not is_operator(name)]:
+        # Lists written for Paddle name operators that only its own passes make, so this is no error.
+        logging.getLogger("oarlock").warning("these are no operators that Oarlock runs: %s", unknown)
+    return [name for name in operators if name not in unknown]

@@ -27,7 +27,7 @@ _SLAB_BYTES = 64 << 10
 _WIDE_PANEL = 32
 _SHORTEST_SLAB = 64
 # From this length of sum on, the epilogue is too small a share to be worth unrolling.
-_LONG_SUM = 96
+_LONG_SUM = 48
 _MOST_UNROLLED, _SMALL_TILE = 4, 16
 
 
