@@ -19,7 +19,7 @@ test: $(VENV)/.has-test
 	$(BIN)/python -m pytest --numprocesses auto --maxprocesses 4 --dist loadfile $(ARGS)
 
 test-models: $(VENV)/.has-test
-	$(BIN)/python -m pytest tests/slow $(ARGS)
+	$(BIN)/python -m pytest --numprocesses 2 --dist loadfile tests/slow $(ARGS)
 
 test-clients: $(VENV)/.has-test
 	$(BIN)/python -m pytest tests/clients $(ARGS)

@@ -6,7 +6,6 @@ from dataclasses import replace
 
 from oarlock.engine.engine import Engine
 from oarlock.engine.loading import load_source
-from oarlock.engine.operator_names import is_operator
 from oarlock.engine.options import check_options
 from oarlock.engine.profile import Profile
 from oarlock.engine.profile_files import read_profiles
@@ -65,6 +64,8 @@ def profiles_for(outline: Engine, request: GpuRequest) -> dict[str, Profile]:
 
 def _operators(names: Iterable[str], source: ModelSource) -> list[str]:
     """A variable, such as `linear_0.tmp_0`, stands for every operator of the kind that writes it."""
+    from oarlock.engine.operator_names import is_operator  # It needs protobuf, which most programs never load.
+
     bare = [name.removeprefix("pd_op.") for name in names]
     origins = [node.origin for node in source.read().nodes] if bare else []
     kinds = _BEFORE_PASSES | {origin.variable: origin.operator for origin in origins}
