@@ -41,6 +41,9 @@ class Contestant:
                 stdout=self._log,
                 stderr=self._log,
             )
+        if hasattr(os, "sched_setaffinity"):
+            # On a shared machine one core can be 40% slower than the next, so all engines get the same ones.
+            os.sched_setaffinity(self._process.pid, sorted(os.sched_getaffinity(0))[-job.threads :])
         self._send((load, job))
 
     def check(self, expected: list[np.ndarray]) -> None:

@@ -71,7 +71,7 @@ class Race:
             oarlock.load(model.folder())  # Fills the cache, so that compiling does not count as memory.
         heats = self._heats(events, options.engines)
         widest = [heat for heat in heats if heat.threads == max(options.threads)]
-        if options.chart and not self.has_failure:
+        if options.chart and all(len(heat.results) == len(ENGINES) for heat in widest):
             options.chart.write_text(chart.draw(widest))
         return [*report.times(heats, "Milliseconds"), *report.shares_of_peak(heats), report.memory(widest)]
 
@@ -80,7 +80,7 @@ class Race:
         for event in events:
             print(f"{event.title}: racing with threads={event.threads}", file=sys.stderr)
             heats.append(run_heat(event, engines, self.options.rounds, self.cache))
-            self.has_failure |= any(engine not in heats[-1].results for engine in engines)
+            self.has_failure |= OARLOCK in engines and OARLOCK not in heats[-1].results
         return heats
 
 
@@ -92,7 +92,7 @@ def main() -> None:
         for part in options.parts:
             print("\n" + "\n\n".join(race.run(part)), flush=True)
     if race.has_failure:
-        sys.exit("An engine failed: see the messages above the tables.")
+        sys.exit("Oarlock failed: see the messages above the tables.")
 
 
 if __name__ == "__main__":

@@ -1,7 +1,6 @@
 """The race's results as Markdown."""
 
 from collections.abc import Callable, Sequence
-from math import nan
 from statistics import geometric_mean
 
 from benchmarks.engines import ENGINES, OARLOCK
@@ -20,13 +19,15 @@ def _times(heats: Sequence[Heat], subject: str) -> str:
         note = "" if result.configuration == "default" else f" ({result.configuration})"
         return f"{result.seconds * 1e3:.1f}{note}"
 
-    rows = [[heat.event.title, *_cells(heat, milliseconds), f"{heat.speed_up or nan:.2f}"] for heat in heats]
+    rows = [[heat.event.title, *_cells(heat, milliseconds), _ratio(heat)] for heat in heats]
     parts = [f"### {subject} on {_threads(heats)}", format_table(["model", *_titles(heats), "speed-up"], rows)]
-    if all(heat.speed_up for heat in heats):  # A mean that left out a failed model would flatter.
-        worst = min(heats, key=lambda heat: heat.speed_up)
-        mean = geometric_mean(heat.speed_up for heat in heats)
+    raced = [heat for heat in heats if heat.speed_up]
+    # A mean that left out a model on which Oarlock failed would flatter.
+    if raced and all(OARLOCK in heat.results for heat in heats):
+        worst, mean = min(raced, key=lambda heat: heat.speed_up), geometric_mean(heat.speed_up for heat in raced)
+        absent = "".join(f", without {heat.model.name}" for heat in heats if heat not in raced)
         parts.append(
-            f"Over the fastest peer: geometric mean {mean:.2f}, worst {worst.speed_up:.2f} ({worst.model.name})."
+            f"Over the fastest peer{absent}: geometric mean {mean:.2f}, worst {_ratio(worst)} ({worst.model.name})."
         )
     return "\n\n".join(parts)
 
@@ -46,6 +47,10 @@ def memory(heats: Sequence[Heat]) -> str:
     rows = [[heat.model.name, *_cells(heat, lambda result: megabytes(result.peak_rss_bytes))] for heat in heats]
     heading = f"### Peak resident memory in MB on {_threads(heats)} (Oarlock with a warm cache)"
     return f"{heading}\n\n{format_table(['model', *_titles(heats)], rows)}"
+
+
+def _ratio(heat: Heat) -> str:
+    return f"{heat.speed_up:.2f}" if heat.speed_up else "-"
 
 
 def _cells(heat: Heat, show: Callable[[Result], str]) -> list[str]:

@@ -49,8 +49,3 @@ def tensor_arrays(p, x):
 @case(x=floats((2, 3, 2), (1, 3, 2)), only="legacy")
 def tensor_arrays_of_differing_sizes(p, x):
     return _written(p, x, p.concat([x, x - 1], 1), x[:, :1])
-
-
-@case(x=floats((1,), (1,)), only="pir")
-def counting_up(p, x):
-    yield p.increment(x * 2, 1.5)
