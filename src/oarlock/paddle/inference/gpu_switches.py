@@ -67,7 +67,7 @@ class GpuSwitches:
             raise UnsupportedError(f"{error}; turn the client's GPU option off to run on the CPU") from None
         self._ask(use_gpu=True, pool_megabytes=memory_pool_init_size_mb, settings=settings)
 
-    def disable_gpu(self) -> None:
+    def disable_gpu(self, *arguments: Any, **options: Any) -> None:
         self._ask(use_gpu=False, use_tensorrt=False)
 
     def enable_tensorrt_engine(

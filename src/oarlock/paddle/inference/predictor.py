@@ -14,8 +14,8 @@ from oarlock.paddle.inference.switches import refusal
 
 
 class Predictor:
-    def __init__(self, model: Config | Runner) -> None:
-        self._engine = engine = model if isinstance(model, Runner) else _load(model)
+    def __init__(self, engine: Config | Runner) -> None:
+        self._engine = engine = engine if isinstance(engine, Runner) else _load(engine)
         self._inputs = {spec.name: Tensor(spec) for spec in engine.inputs}
         self._outputs = {spec.name: Tensor(spec) for spec in engine.outputs}
 

@@ -12,7 +12,7 @@ def _no_effect(self: object, *arguments: Any, **options: Any) -> None:
 
 
 def _sets(field: str, usual: bool = True) -> Callable[..., None]:
-    def switch(self: object, x: bool = usual) -> None:
+    def switch(self: object, x: bool = usual, *arguments: Any, **options: Any) -> None:
         """It has no effect, but its getter reports it."""
         setattr(self, field, bool(x))
 
