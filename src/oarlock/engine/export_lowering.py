@@ -13,6 +13,7 @@ from typing import Any
 from oarlock import primitives as p
 from oarlock.engine.control_lowering import lower_control
 from oarlock.engine.export_fed_sizes import FOR_FED_SIZES
+from oarlock.engine.lowering import Lowered
 from oarlock.engine.reading_builder import ReadingBuilder
 from oarlock.engine.readings import Reading
 from oarlock.errors import OarlockError, UnsupportedError
@@ -46,15 +47,7 @@ class ExportBuilder(ReadingBuilder):
         self._elements: dict[tuple[Value, int], list[Size]] = {}
 
     def lower(self, program: Graph, operands: Sequence[Value]) -> list[Value]:
-        lowered = dict(zip(program.inputs, operands, strict=True))
-
-        def find(value: Value) -> Value:
-            if value not in lowered:
-                if value.data is None:
-                    assert value.node is not None
-                    raise UnsupportedError(f"{value.node.origin}: a result that only training needs is used")
-                lowered[value] = Value.constant(value.data, value.name)
-            return lowered[value]
+        lowered = Lowered(zip(program.inputs, operands, strict=True))
 
         nodes = needed_nodes(program)
         wanted = {*program.outputs, *(value for node in nodes for value in node.inputs)}
@@ -62,7 +55,7 @@ class ExportBuilder(ReadingBuilder):
             for number, node in enumerate(nodes):
                 self.start(node, number)
                 try:
-                    inputs = list(map(find, node.inputs))
+                    inputs = [lowered[value] for value in node.inputs]
                     if node.regions:
                         lowered |= lower_control(node, inputs, wanted, self)
                     else:
@@ -72,7 +65,7 @@ class ExportBuilder(ReadingBuilder):
                     if isinstance(error, UnsupportedError) or not self.refusals:
                         self.refusals.append(str(error))
                     lowered.update((value, Value(self.opened(value.type))) for value in node.outputs)
-        return list(map(find, program.outputs))
+        return [lowered[value] for value in program.outputs]
 
     def opened(self, type: TensorType) -> TensorType:
         return type.with_shape(self._fresh(0) if size == UNKNOWN else size for size in type.shape)

@@ -12,6 +12,16 @@ from oarlock.ir.regions import needed_nodes
 from oarlock.ir.rewrite import remove_dead_nodes
 
 
+class Lowered(dict[Value, Value]):
+    """What each value of a program has become. A constant is entered when it is first needed."""
+
+    def __missing__(self, value: Value) -> Value:
+        if value.data is None:
+            assert value.node is not None
+            raise UnsupportedError(f"{value.node.origin}: a result that only training needs is used")
+        return self.setdefault(value, Value.constant(value.data, value.name))
+
+
 def lower(program: Graph, trial: Trial | None = None, profiles: Mapping[str, Profile] | None = None) -> Graph:
     """Unknown sizes become symbols of at least 1, within `profiles`. Regions of branches and loops stay programs.
 
@@ -20,26 +30,18 @@ def lower(program: Graph, trial: Trial | None = None, profiles: Mapping[str, Pro
     """
     graph = Graph(output_names=list(program.output_names))
     builder = ReadingBuilder(graph, trial, profiles)
-    lowered = {value: builder.add_input(value) for value in program.inputs}
-
-    def find(value: Value) -> Value:
-        if value not in lowered:
-            if value.data is None:
-                assert value.node is not None
-                raise UnsupportedError(f"{value.node.origin}: a result that only training needs is used")
-            lowered[value] = Value.constant(value.data, value.name)
-        return lowered[value]
+    lowered = Lowered({value: builder.add_input(value) for value in program.inputs})
 
     nodes = needed_nodes(program)
     wanted = {*program.outputs, *(value for node in nodes for value in node.inputs)}
     with builder.active():
         for number, node in enumerate(nodes):
             builder.start(node, number)
-            inputs = list(map(find, node.inputs))
+            inputs = [lowered[value] for value in node.inputs]
             if node.regions:
                 lowered |= lower_control(node, inputs, wanted, builder)
             else:
                 lowered.update(zip(node.outputs, builder.call(node, inputs), strict=False))
-    graph.outputs = list(map(find, program.outputs))
+    graph.outputs = [lowered[value] for value in program.outputs]
     remove_dead_nodes(graph)
     return graph
