@@ -9,6 +9,7 @@ import pytest
 
 from modelzoo import MODELS, paddle_outputs
 from oarlock.backends.cpu import abi
+from oarlock.backends.generated.status import STATUS_WORDS
 from oarlock.engine.compiler import compile_program
 from oarlock.engine.options import check_options
 from oarlock.engine.source import ModelSource
@@ -27,7 +28,7 @@ def test_the_classifier_runs_from_c(tmp_path):
     segment.weights.tofile(weights)
     definitions = [
         f"-DPOOL_BYTES={abi.POOL_BYTES}",
-        f"-DSTATUS_WORDS={abi.STATUS_WORDS}",
+        f"-DSTATUS_WORDS={STATUS_WORDS}",
         f"-DSYSTEM_FUNCTIONS={','.join(abi.SYSTEM_FUNCTIONS)}",
     ]
     source = Path(__file__).with_name("run_classifier.c")

@@ -5,8 +5,9 @@ import pytest
 from oarlock import primitives as p
 from oarlock.backends.cpu import schedule
 from oarlock.backends.cpu.chains import find_chains
-from oarlock.backends.cpu.fusion import fuse
+from oarlock.backends.cpu.kernels import ANCHORS
 from oarlock.backends.cpu.prepare import prepare
+from oarlock.backends.generated.fusion import fuse
 from oarlock.codegen.targets import host_targets
 from oarlock.passes import optimize
 from tests.support.graphs import Compiled, build, call_with, conv, grid, pool, random_inputs, tensor, weight
@@ -71,7 +72,7 @@ def test_what_joins_a_chain(name):
     graph = build(function, IMAGES)
     optimize(graph)
     prepare(graph)
-    assert max(len(chain.stages) for chain in find_chains(graph, fuse(graph))) == length
+    assert max(len(chain.stages) for chain in find_chains(graph, fuse(graph, ANCHORS))) == length
 
 
 @pytest.mark.parametrize("name", NETWORKS)

@@ -5,7 +5,7 @@ import pytest
 
 import oarlock
 from oarlock import InputError, Profile, Range, paddle
-from oarlock.backends.cpu import abi
+from oarlock.backends.cpu import executable
 from oarlock.engine import compiler
 from oarlock.engine.reserving import largest_sizes
 from oarlock.ir import Condition, Symbol
@@ -208,8 +208,8 @@ def test_the_arena_is_made_once_even_if_the_maximum_breaks_a_guard(monkeypatch):
 
     profile = Profile([1, 16, 4, 4], [1, 16, 64, 64], [2, 16, 259, 130])
     engine = engine_of(pyramid, {"x": [-1, 16, -1, -1]}, shapes={"x": profile})
-    arenas, allocate = [], abi.aligned_bytes
-    monkeypatch.setattr(abi, "aligned_bytes", lambda count: arenas.append(count) or allocate(count))
+    arenas, allocate = [], executable.aligned_bytes
+    monkeypatch.setattr(executable, "aligned_bytes", lambda count: arenas.append(count) or allocate(count))
     engine.run({"x": np.ones((1, 16, 4, 4))})
     made = list(arenas)
     for shape in [(1, 16, 64, 64), (2, 16, 128, 100), (2, 16, 256, 128)]:

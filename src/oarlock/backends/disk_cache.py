@@ -16,7 +16,7 @@ import numpy as np
 import platformdirs
 import xxhash
 
-from oarlock.backends.cpu.abi import ALIGNMENT, aligned_bytes
+from oarlock.backends.aligned import ALIGNMENT, aligned_bytes
 from oarlock.ir import Array
 
 LIMIT_BYTES = 4 << 30

@@ -11,7 +11,6 @@ from contextlib import contextmanager
 from oarlock.codegen.emitter import Emitter
 from oarlock.codegen.memory import Pointer
 from oarlock.codegen.registers import Index, Operand, Reg, smaller
-from oarlock.codegen.targets import Target
 from oarlock.codegen.types import BIT, I32, I64, POINTER, Type
 
 # The x86 control register: round to nearest, trap on nothing, and flush denormal results and operands to zero.
@@ -41,18 +40,22 @@ class Variable:
 
 
 class Function:
-    def __init__(self, target: Target, parameters: Sequence[Type], result: Type | None = None) -> None:
-        self.target = target
+    # That of loop counters, and of numbers that are given no other.
+    index_type = I64
+
+    def __init__(self, parameters: Sequence[Type], result: Type | None = None) -> None:
         self.result = result
         self.emitter = Emitter()
         self.parameters = [Reg(self.emitter, type, f"%p{i}") for i, type in enumerate(parameters)]
         self._exits: list[str] = []
 
-    def constant(self, number: Operand, type: Type = I64) -> Reg:
+    def constant(self, number: Operand, type: Type | None = None) -> Reg:
+        type = type or self.index_type
         return number if isinstance(number, Reg) else Reg(self.emitter, type, type.literal(number))
 
     def lane_numbers(self, lanes: int) -> Reg:
-        return Reg(self.emitter, I64.vector(lanes), f"<{', '.join(f'i64 {lane}' for lane in range(lanes))}>")
+        numbers = ", ".join(f"{self.index_type} {lane}" for lane in range(lanes))
+        return Reg(self.emitter, self.index_type.vector(lanes), f"<{numbers}>")
 
     def first_lanes(self, count: Index, lanes: int) -> Reg | None:
         """A mask that turns on the first `count` lanes, or None if that is known to be all of them."""

@@ -19,6 +19,8 @@ class Pointer:
     element: Type
     # Memory that does not change while the function runs, so that a load can be reused or repeated.
     read_only: bool = False
+    # In bytes, where this very address is known to be a multiple of more than the element's size.
+    alignment: int = 0
 
     def __add__(self, index: Index) -> Pointer:
         if isinstance(index, int):
@@ -34,13 +36,16 @@ class Pointer:
     def viewed_as(self, element: Type) -> Pointer:
         return Pointer(self.address, element, self.read_only)
 
+    def aligned_for(self, lanes: int) -> Pointer:
+        return Pointer(self.address, self.element, self.read_only, self._bytes * lanes)
+
     def or_else(self, valid: Reg, fallback: Pointer) -> Pointer:
         return Pointer(select(valid, self.address, fallback.address), self.element, self.read_only)
 
     def load(self, lanes: int = 0, mask: Reg | None = None) -> Reg:
         emitter, type = self.address.emitter, self._stored.vector(lanes)
         if mask is None and not self.address.type.lanes:
-            instruction = f"load {type}, {self.address}, align {self._bytes}"
+            instruction = f"load {type}, {self.address}, align {self.alignment or self._bytes}"
             instruction += ", !invariant.load !{}" * self.read_only
         else:
             name = "gather" if self.address.type.lanes else "load"
@@ -62,7 +67,7 @@ class Pointer:
         emitter = self.address.emitter
         value = value.to(self._stored) if self.element in (BIT, HALF) else value
         if mask is None and not self.address.type.lanes:
-            emitter.statement(f"store {value}, {self.address}, align {self._bytes}")
+            emitter.statement(f"store {value}, {self.address}, align {self.alignment or self._bytes}")
             return
         type = value.type
         name = "scatter" if self.address.type.lanes else "store"

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.lib.stride_tricks import as_strided
 
 from oarlock.errors import OperandError
-from oarlock.ir import Array, Condition, Shape, Size, TensorType, require, require_equal
+from oarlock.ir import Array, Condition, Node, Shape, Size, TensorType, require, require_equal
 from oarlock.ir.sizes import proved_at_least
 from oarlock.ir.types import is_float
 from oarlock.primitives.primitive import Primitive, common_dtype
@@ -139,6 +139,10 @@ def _pool(x: Array, *, kind: str, size: Pair, **geometry: Any) -> Array:
 
 # `kind` is "sum" or "max".
 pool = Primitive("pool", _pool_type, _pool)
+
+
+def is_depthwise(node: Node) -> bool:
+    return node.op is conv and node.inputs[1].shape[2:] == (1, node.attrs["groups"]) != (1, 1)
 
 
 def last_tap(window: Sequence[Size], attrs: Mapping[str, Any], axis: int) -> Size:

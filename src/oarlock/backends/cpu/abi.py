@@ -1,19 +1,9 @@
 """What generated code and its caller agree on. `docs/architecture.md` gives the same in C."""
 
-import numpy as np
-
-from oarlock.ir import Array
-
-# The weights and the arena start on a cache line, and so does everything in them.
-ALIGNMENT = 64
-
 SIZES, RUN, GROW_POOL = "oarlock_sizes", "oarlock_run", "oarlock_grow_pool"
 
 # What the entry functions return. A positive number n means that guard n - 1 failed.
 OK, ARENA_TOO_SMALL, BAD_INDEX = 0, -1, -2
-
-# The words of a call's status: the arena's size, and the step, value and limit of an index out of range.
-STATUS_ARENA, STATUS_STEP, STATUS_INDEX, STATUS_LIMIT = range(STATUS_WORDS := 4)
 
 # The words of a clock: the address of clock_gettime, the time of the last stamp, the step that is running, and from
 # there on the nanoseconds of each step.
@@ -34,10 +24,3 @@ SYSTEM_FUNCTIONS = (
 MOST_THREADS = 1024
 POOL_SLOT_WORDS = 64
 POOL_BYTES = 8 * POOL_SLOT_WORDS * (1 + MOST_THREADS)
-
-
-def aligned_bytes(count: int) -> Array:
-    """Zeroed, which costs nothing for memory that is fresh from the system."""
-    spare = np.zeros(count + ALIGNMENT, np.uint8)
-    start = -spare.ctypes.data % ALIGNMENT
-    return spare[start : start + count]

@@ -11,16 +11,16 @@ from oarlock.backends.cpu.bands import Band, Whole
 from oarlock.backends.cpu.chains import Chain, find_chains
 from oarlock.backends.cpu.entry import define_entry
 from oarlock.backends.cpu.executable import NativeSegment
-from oarlock.backends.cpu.fusion import Group, fuse
 from oarlock.backends.cpu.halves import choose_halves
 from oarlock.backends.cpu.kernel import Kernel, Launch
-from oarlock.backends.cpu.kernels import emit_kernel
-from oarlock.backends.cpu.lanewise import lanewise_refusal
+from oarlock.backends.cpu.kernels import ANCHORS, emit_kernel
 from oarlock.backends.cpu.prepare import prepare
 from oarlock.backends.cpu.schedule import make_schedule
-from oarlock.backends.cpu.storage import Storage
 from oarlock.backends.cpu.workers import define_pool
-from oarlock.backends.interface import Progress, Step
+from oarlock.backends.generated.fusion import Group, fuse
+from oarlock.backends.generated.lanewise import lanewise_refusal
+from oarlock.backends.generated.storage import Storage
+from oarlock.backends.interface import Progress
 from oarlock.codegen.linker import link
 from oarlock.codegen.machine_code import start_compiling
 from oarlock.codegen.module import Module
@@ -59,7 +59,7 @@ class CpuBackend:
 
     def compile(self, segment: Graph, progress: Progress) -> NativeSegment:
         prepare(segment)
-        groups = fuse(segment)
+        groups = fuse(segment, ANCHORS)
         chains = find_chains(segment, groups)
         halves = self.precision == "fp16" and self.target.converts_halves
         storage = Storage(segment, groups, choose_halves(chains, self.float_ops) if halves else ())
@@ -73,7 +73,7 @@ class CpuBackend:
                 kernel = Kernel(self.target, storage, group, part)
                 emit_kernel(kernel)
                 launches.append(kernel.finish(module))
-                steps.append(self._describe(group, launches[-1]))
+                steps.append(group.describe(self.name, launches[-1].function, launches[-1].flops))
                 if module.pending_lines > _LINES_PER_PIECE:
                     pieces.append(start_compiling(module.take_piece(), self.target, helpers))
             define_pool(module)
@@ -82,13 +82,6 @@ class CpuBackend:
             weights = storage.weights.pack()
         objects = [piece.result() for piece in pieces]
         return NativeSegment(objects, link(objects), weights, symbols, [value.type for value in segment.outputs], steps)
-
-    def _describe(self, group: Group, launch: Launch) -> Step:
-        main = (group.anchor or next((n for n in group.nodes if n.op is p.gather), group.root)).origin
-        others = dict.fromkeys(node.origin for node in group.nodes if node.origin != main)
-        fused = tuple(origin.operator for origin in others)
-        result = group.root.output.type
-        return Step(main.operator, main.variable, self.name, "", launch.function, result, fused, launch.flops)
 
 
 def _parts(chain: Chain, storage: Storage) -> Iterator[tuple[Group, Whole]]:

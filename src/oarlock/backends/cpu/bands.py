@@ -6,7 +6,7 @@ band of lines. Any other kernel computes the whole.
 
 from collections.abc import Sequence
 
-from oarlock.backends.cpu.storage import Buffer
+from oarlock.backends.generated.storage import Buffer
 from oarlock.ir import Shape, Size, Symbol
 from oarlock.ir.shapes import unflatten_index
 from oarlock.ir.sizes import substitute

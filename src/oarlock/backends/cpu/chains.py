@@ -9,14 +9,14 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 from oarlock import primitives as p
-from oarlock.backends.cpu.estimates import typical
-from oarlock.backends.cpu.fusion import Group
-from oarlock.backends.cpu.prepare import is_depthwise
 from oarlock.backends.cpu.reach import Reach, lined_shape, reach_into
-from oarlock.backends.cpu.views import viewed
 from oarlock.backends.cpu.winograd import winograd_input, winograd_output
+from oarlock.backends.generated.estimates import typical
+from oarlock.backends.generated.fusion import Group
+from oarlock.backends.generated.views import viewed
 from oarlock.ir import Graph, Shape, Size, Value
 from oarlock.ir.sizes import ceil_divide, maximum, product
+from oarlock.primitives.windows import is_depthwise
 
 MOST_STAGES = 6
 # What windows and weights may take of the second-level cache.

@@ -18,7 +18,7 @@ def stamp(f: Function, clock: Reg, stage: Index) -> None:
 
 
 def define_clock(module: Module) -> None:
-    f = Function(module.target, [POINTER, I64])
+    f = Function([POINTER, I64])
     clock, moment = Pointer(f.parameters[0], I64), f.allocate(I64, 2)
     f.call_for(I32, clock.viewed_as(POINTER)[abi.CLOCK_READER], f.constant(_CLOCK_MONOTONIC, I32), moment.address)
     now = moment[0] * 10**9 + moment[1]

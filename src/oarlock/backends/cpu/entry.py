@@ -7,14 +7,15 @@ of the values plus a constant.
 from collections.abc import Hashable, Sequence
 from functools import cache
 
+from oarlock.backends.aligned import ALIGNMENT
 from oarlock.backends.cpu import abi, workers
-from oarlock.backends.cpu.arena import plan_arena
 from oarlock.backends.cpu.arithmetic import emit_size
 from oarlock.backends.cpu.band_runner import band_runner
 from oarlock.backends.cpu.clock import define_clock, stamp
-from oarlock.backends.cpu.frame import Status
 from oarlock.backends.cpu.schedule import RECORD_WORDS, THREADS, Address, Field, Schedule, Word
-from oarlock.backends.cpu.storage import Buffer
+from oarlock.backends.generated.arena import plan_arena
+from oarlock.backends.generated.status import STATUS_ARENA, STATUS_STEP, Status
+from oarlock.backends.generated.storage import Buffer
 from oarlock.codegen.function import Function
 from oarlock.codegen.memory import Pointer
 from oarlock.codegen.module import Module
@@ -73,7 +74,7 @@ class _Entry:
 
     def _measure(self) -> Function:
         """(sizes, threads, values): checks the guards, and enters the sizes and the offsets."""
-        f = Function(self.module.target, [POINTER, I64, POINTER], I32)
+        f = Function([POINTER, I64, POINTER], I32)
         given, values = Pointer(f.parameters[0], I64), Pointer(f.parameters[2], I64)
         known: dict[Symbol, Index] = {symbol: given[position] for position, symbol in enumerate(self.symbols)}
         emit = cache(lambda size: f.constant(emit_size(f, size, known)))
@@ -95,7 +96,7 @@ class _Entry:
 
     def _lay_out(self) -> Function:
         """(values): the arena starts with the schedule, and each buffer where the highest of those below it ends."""
-        f = Function(self.module.target, [POINTER])
+        f = Function([POINTER])
         values, ends = Pointer(f.parameters[0], I64), f.allocate(I64, len(self.arena) + 1)
         numbers = {buffer: number for number, buffer in enumerate(self.arena)}
         entries = [
@@ -103,14 +104,14 @@ class _Entry:
             for buffer, below in self.arena.items()
         ]
         table, position = self.module.table(f, [word for entry in entries for word in entry]), f.variable(0)
-        floor = -(-8 * len(self.recipes) // abi.ALIGNMENT) * abi.ALIGNMENT
+        floor = -(-8 * len(self.recipes) // ALIGNMENT) * ALIGNMENT
         total = f.variable(floor)
         for number in f.range(0, len(entries)):
             entry, start = table + position.value, f.variable(floor)
             for below in f.range(0, entry[3]):
                 start.value = larger(start.value, ends[entry[below + 4]])
             values[entry[0]] = start.value
-            ends[number] = start.value + (values[entry[1]] + entry[2] + (abi.ALIGNMENT - 1) & -abi.ALIGNMENT)
+            ends[number] = start.value + (values[entry[1]] + entry[2] + (ALIGNMENT - 1) & -ALIGNMENT)
             total.value = larger(total.value, ends[number])
             position.value += entry[3] + 4
         values[self.slots[_ARENA_BYTES]] = total.value
@@ -125,7 +126,7 @@ class _Entry:
 
     def _sizes(self) -> Function:
         """(sizes, threads, results): the results are the arena's bytes, then the sizes of each output."""
-        f = Function(self.module.target, [POINTER, I64, POINTER], I32)
+        f = Function([POINTER, I64, POINTER], I32)
         values, results = self._measured(f, *f.parameters[:2]), Pointer(f.parameters[2], I64)
         for position, (slot, constant) in enumerate([(self.slots[_ARENA_BYTES], 0), *self.shapes]):
             results[position] = values[slot] + constant
@@ -133,12 +134,12 @@ class _Entry:
         return f
 
     def _run(self) -> Function:
-        f = Function(self.module.target, [POINTER] * 4 + [I64, POINTER, I64, POINTER, POINTER], I32)
+        f = Function([POINTER] * 4 + [I64, POINTER, I64, POINTER, POINTER], I32)
         sizes, tensors, weights, arena, capacity, pool_address, wanted, status_address, clock = f.parameters
         pool, status = Pointer(pool_address, I64), Pointer(status_address, I64)
         values = self._measured(f, sizes, wanted)
-        status[abi.STATUS_ARENA], status[abi.STATUS_STEP] = values[self.slots[_ARENA_BYTES]], -1
-        with f.when(status[abi.STATUS_ARENA] > capacity):
+        status[STATUS_ARENA], status[STATUS_STEP] = values[self.slots[_ARENA_BYTES]], -1
+        with f.when(status[STATUS_ARENA] > capacity):
             f.leave(abi.ARENA_TOO_SMALL)
 
         addresses = {_WEIGHTS: weights, _TABLE: arena, Status.ADDRESS: status_address, Address(None): clock}
@@ -165,7 +166,7 @@ class _Entry:
             self._walk(f, words, [pool_address, threads.value], clock)
         with f.when(threads.value > 1):
             (pool + workers.BUSY).release(0)
-        f.leave(select(status[abi.STATUS_STEP] < 0, abi.OK, abi.BAD_INDEX).to(I32))
+        f.leave(select(status[STATUS_STEP] < 0, abi.OK, abi.BAD_INDEX).to(I32))
         return f
 
     def _walk(self, f: Function, words: Pointer, team: Sequence[Index], clock_address: Index) -> None:

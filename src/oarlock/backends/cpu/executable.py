@@ -10,9 +10,11 @@ from typing import Any
 
 import numpy as np
 
+from oarlock.backends.aligned import aligned_bytes
 from oarlock.backends.cpu import abi
 from oarlock.backends.cpu.native import LIBC, NativeCode, address_of
 from oarlock.backends.cpu.pool import pool_address
+from oarlock.backends.generated.status import STATUS_ARENA, STATUS_INDEX, STATUS_LIMIT, STATUS_STEP, STATUS_WORDS
 from oarlock.backends.interface import Call, Step
 from oarlock.codegen.linker import Image
 from oarlock.errors import OutOfRangeError
@@ -62,7 +64,7 @@ class NativeSegment:
             arena = self._new_arena(call.threads)
         while needed := self.run_in(arena, tensors, call):
             del arena
-            arena = abi.aligned_bytes(needed)
+            arena = aligned_bytes(needed)
         self._idle_arenas.append(arena)
         return results
 
@@ -77,13 +79,13 @@ class NativeSegment:
                     needed = max(needed, results[0])
         # A maximum beyond this machine's memory must not stop the inputs that do fit.
         with suppress(MemoryError, ValueError):
-            return abi.aligned_bytes(needed)
-        return abi.aligned_bytes(0)
+            return aligned_bytes(needed)
+        return aligned_bytes(0)
 
     def run_in(self, arena: Array, tensors: Sequence[Array], call: Call) -> int:
         """Runs on the inputs and outputs in `tensors` and returns 0, or else the bytes that `arena` needs."""
         code = self.code
-        status = (ctypes.c_int64 * abi.STATUS_WORDS)()
+        status = (ctypes.c_int64 * STATUS_WORDS)()
         clock = None if call.seconds is None else _start_clock(len(self.steps))
         verdict = code.run(
             (ctypes.c_int64 * len(self.symbols))(*[call.sizes[symbol] for symbol in self.symbols]),
@@ -97,10 +99,10 @@ class NativeSegment:
             None if clock is None else address_of(clock),
         )
         if verdict == abi.ARENA_TOO_SMALL:
-            return int(status[abi.STATUS_ARENA])
+            return int(status[STATUS_ARENA])
         if verdict == abi.BAD_INDEX:
-            step = self.steps[status[abi.STATUS_STEP]]
-            error = OutOfRangeError.describe(status[abi.STATUS_INDEX], status[abi.STATUS_LIMIT])
+            step = self.steps[status[STATUS_STEP]]
+            error = OutOfRangeError.describe(status[STATUS_INDEX], status[STATUS_LIMIT])
             raise OutOfRangeError(f"{Origin(step.op, step.variable)}: {error}")
         if verdict != abi.OK:
             raise AssertionError(f"the sizes {dict(call.sizes)} break guard {verdict} of compiled code")

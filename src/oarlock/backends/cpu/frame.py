@@ -1,31 +1,20 @@
 """A kernel's arguments. Whatever depends on the input's size or on the weights is one, so like layers share code."""
 
-from collections.abc import Callable, Mapping
-from enum import Enum, auto
+from collections.abc import Callable
 from functools import cache, lru_cache, partial
 
 from oarlock.backends.cpu import bands
 from oarlock.backends.cpu.arithmetic import emit_atom
-from oarlock.backends.cpu.storage import Buffer
-from oarlock.backends.cpu.views import is_counter
+from oarlock.backends.generated.kernel import Argument, Bindings
+from oarlock.backends.generated.status import Status
+from oarlock.backends.generated.storage import Buffer
+from oarlock.backends.generated.views import is_counter
 from oarlock.codegen.function import Function
 from oarlock.codegen.memory import Pointer
 from oarlock.codegen.registers import Index, Reg, larger
 from oarlock.codegen.types import BYTE, F64, I64, POINTER, Type
 from oarlock.ir import Expr, Size, Symbol
 from oarlock.ir.sizes import Monomial, from_terms, symbols_of, terms_of
-
-Bindings = Mapping[Symbol, Index]
-
-
-class Status(Enum):
-    """The arguments with which a kernel reports a fault: where to, and which step it is."""
-
-    ADDRESS = auto()
-    STEP = auto()
-
-
-Argument = Buffer | Status | Size
 
 
 class Frame:

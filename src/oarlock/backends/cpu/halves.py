@@ -6,12 +6,12 @@ import numpy as np
 
 from oarlock import primitives as p
 from oarlock.backends.cpu.chains import Chain
-from oarlock.backends.cpu.fusion import Group
-from oarlock.backends.cpu.prepare import is_depthwise
-from oarlock.backends.cpu.views import viewed
 from oarlock.backends.cpu.winograd import winograd_output
+from oarlock.backends.generated.fusion import Group
+from oarlock.backends.generated.views import viewed
 from oarlock.ir import Node, Value
 from oarlock.ir.types import FLOAT32
+from oarlock.primitives.windows import is_depthwise
 
 # Below this, most of a layer's weights would be subnormal and lose digits.
 _LEAST_PEAK, _LARGEST = 2.0**-10, float(np.finfo(np.float16).max)

@@ -4,25 +4,26 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cache, lru_cache
+from functools import lru_cache
 
 import numpy as np
 
 from oarlock.backends.cpu import bands
-from oarlock.backends.cpu.frame import Argument, Bindings, Frame
-from oarlock.backends.cpu.fusion import Group
-from oarlock.backends.cpu.storage import Buffer, Storage
-from oarlock.backends.cpu.views import counter, through_views, viewed
+from oarlock.backends.cpu.frame import Frame
+from oarlock.backends.generated.fusion import Group
+from oarlock.backends.generated.kernel import Argument, Bindings, GroupKernel, Lanes
+from oarlock.backends.generated.storage import Buffer, Storage
+from oarlock.backends.generated.views import counter, viewed
 from oarlock.codegen.function import Function
 from oarlock.codegen.memory import Pointer
 from oarlock.codegen.module import Module
 from oarlock.codegen.picking import pick
 from oarlock.codegen.registers import Index, Reg, larger, smaller
 from oarlock.codegen.targets import Target
-from oarlock.codegen.types import F32, I64, POINTER, SCALARS, Type
-from oarlock.ir import Array, Size, Symbol, Value
+from oarlock.codegen.types import I64, POINTER
+from oarlock.ir import Size, Symbol, Value
 from oarlock.ir.shapes import unflatten_index
-from oarlock.ir.sizes import minimum, product, stride_of, substitute, symbols_of
+from oarlock.ir.sizes import minimum, product, substitute, symbols_of
 
 
 @dataclass(frozen=True)
@@ -39,43 +40,24 @@ class Launch:
         return [argument for argument in self.arguments if isinstance(argument, Buffer)]
 
 
-@dataclass
-class Lanes:
-    """Where a vector sits: the counters' values for its first lane, and the one that advances along it."""
-
-    bindings: Bindings
-    symbol: Symbol
-    width: int
-    mask: Reg | None = None
-    # Whether the first lane's position is known to be a multiple of the width.
-    aligned: bool = False
-
-    def within(self, bindings: Bindings) -> Lanes:
-        """The same lanes, inside further loops."""
-        return Lanes({**bindings, **self.bindings}, self.symbol, self.width, self.mask, self.aligned)
-
-
-class Kernel:
+class Kernel(GroupKernel):
     def __init__(self, target: Target, storage: Storage, group: Group, part: bands.Whole) -> None:
+        super().__init__(Function([POINTER, I64, I64, I64]), storage, group)
         self.target = target
-        self.storage = storage
-        self.group = group
-        self.f = Function(target, [POINTER, I64, I64, I64])
         self.part = part
         self._frame = Frame(self.f, part)
-        self.argument, self.index = self._frame.argument, self._frame.index
         # What the kernel's author says of it.
-        self.name = "kernel"
         self.cycles: Size = 0
-        self.flops: Size = 0
         self._tasks: Size = 0
-        self._scalars: dict[Value, int] = {}
-        self._scalar_table = Buffer("weights", 0)
-        self._stride_of = cache(stride_of)
+
+    def argument(self, source: Argument) -> Reg:
+        return self._frame.argument(source)
+
+    def index(self, size: Size, bindings: Bindings | None = None) -> Index:
+        return self._frame.index(size, bindings)
 
     def finish(self, module: Module) -> Launch:
-        table = np.array([np.asarray(value.data).item() for value in self._scalars], np.float32)
-        self._scalar_table.where = self.storage.weights.add(table).where
+        self.store_scalars()
         # No task runs for an empty result, so kernels may assume that there is at least one element.
         has_work = product(minimum(size, 1) for size in self.group.root.output.shape)
         tasks = self.part.for_all_lines(self._tasks)
@@ -112,46 +94,21 @@ class Kernel:
         start = number * self.index(length)
         return start, smaller(self.f.constant(start + self.index(length)), self.index(total))
 
-    def pointer(self, buffer: Buffer, element: Type) -> Pointer:
-        written = buffer is self.storage.placement(self.group.root.output).buffer
-        return Pointer(self.argument(buffer), element, read_only=not written)
-
-    def table(self, array: Array) -> Pointer:
-        """Adds an array to the weights."""
-        return self.pointer(self.storage.weights.add(array), SCALARS[array.dtype.name])
-
-    def scalar(self, constant: Value) -> Reg:
-        """A float32 constant of one element. All of a kernel's share a table, and so one register."""
-        return self.pointer(self._scalar_table, F32)[self._scalars.setdefault(constant, len(self._scalars))]
-
-    def memory(self, value: Value) -> Pointer:
-        """The buffer behind a stored value, or behind a view of one."""
-        placement = self.storage.placement(viewed(value))
-        return self.pointer(placement.buffer, SCALARS[placement.dtype.name])
-
     def filler(self, value: Value, count: int, number: float) -> Pointer:
         """A run of one number that can be read in place of the value's memory."""
         return self.table(np.full(count, number, self.storage.placement(viewed(value)).dtype))
-
-    def offset(self, value: Value, index: Sequence[Size]) -> Size:
-        """Where an element lies in `memory(value)`."""
-        source, position = through_views(value, tuple(index))
-        return self.storage.placement(source).address(position)
 
     def load(self, memory: Pointer, offset: Size, at: Lanes) -> Reg:
         """A scalar where all lanes would read the same element."""
         stride = self.lane_stride(offset, at)
         if stride == 0:
             return memory[self.index(offset, at.bindings)]
-        if stride != 1 and at.mask is None and not _has_vectors(offset, at):
+        if stride != 1 and at.mask is None and not at.varies(offset):
             distances = _lane_distances(offset, at.symbol, at.width, at.width if at.aligned else 1)
             if distances is not None:
                 start = memory + self.index(offset, at.bindings)
                 return pick(self.f, start, [self.index(distance, at.bindings) for distance in distances])
         return self._lane_addresses(memory, offset, at).load(at.width, at.mask)
-
-    def read(self, value: Value, index: Sequence[Size], at: Lanes) -> Reg:
-        return self.load(self.memory(value), self.offset(value, index), at)
 
     def store(self, memory: Pointer, offset: Size, at: Lanes, value: Reg) -> None:
         if self.lane_stride(offset, at) == 0:
@@ -159,10 +116,6 @@ class Kernel:
             (memory + self.index(offset, at.bindings)).store(value.splat(at.width), self.f.first_lanes(1, at.width))
         else:
             self._lane_addresses(memory, offset, at).store(value.splat(at.width), at.mask)
-
-    def lane_stride(self, size: Size, at: Lanes) -> Size | None:
-        """How `size` grows from lane to lane. None if it does so unevenly."""
-        return None if _has_vectors(size, at) else self._stride_of(size, at.symbol)
 
     def lane_index(self, size: Size, at: Lanes) -> Reg:
         """`size` for each lane, or a scalar where it is the same for all."""
@@ -174,10 +127,6 @@ class Kernel:
     def _lane_addresses(self, memory: Pointer, offset: Size, at: Lanes) -> Pointer:
         contiguous = self.lane_stride(offset, at) == 1
         return memory + (self.index(offset, at.bindings) if contiguous else self.lane_index(offset, at))
-
-
-def _has_vectors(size: Size, at: Lanes) -> bool:
-    return any(isinstance(value, Reg) and value.type.lanes for value in map(at.bindings.get, symbols_of(size)))
 
 
 @lru_cache(maxsize=256)

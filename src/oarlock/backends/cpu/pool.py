@@ -4,6 +4,7 @@ import ctypes
 import os
 import threading
 
+from oarlock.backends.aligned import aligned_bytes
 from oarlock.backends.cpu import abi
 from oarlock.backends.cpu.native import LIBC, NativeCode
 from oarlock.errors import OarlockError
@@ -11,7 +12,7 @@ from oarlock.errors import OarlockError
 
 class _Pool:
     def __init__(self) -> None:
-        memory = abi.aligned_bytes(abi.POOL_BYTES)
+        memory = aligned_bytes(abi.POOL_BYTES)
         addresses = [ctypes.cast(getattr(LIBC, name), ctypes.c_void_p).value for name in abi.SYSTEM_FUNCTIONS]
         memory.view("uint64")[: len(addresses)] = addresses
         _keep_forever(memory)

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from oarlock import primitives as p
-from oarlock.backends.cpu.fusion import Group
-from oarlock.backends.cpu.views import counter, counters, is_counter, stretched_index, through_views
 from oarlock.backends.cpu.winograd import winograd_input, winograd_output
+from oarlock.backends.generated.fusion import Group
+from oarlock.backends.generated.views import counter, counters, is_counter, stretched_index, through_views
 from oarlock.ir import Expr, Node, Shape, Size, Value
 from oarlock.ir.sizes import Call, stride_of, symbols_of, terms_of
 

@@ -7,13 +7,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from enum import IntEnum, auto
 
-from oarlock.backends.cpu import abi
+from oarlock.backends.aligned import ALIGNMENT
 from oarlock.backends.cpu.bands import BAND_WORDS
 from oarlock.backends.cpu.chains import Chain
-from oarlock.backends.cpu.estimates import typical
-from oarlock.backends.cpu.frame import Status
 from oarlock.backends.cpu.kernel import Launch
-from oarlock.backends.cpu.storage import Buffer, Storage
+from oarlock.backends.generated.estimates import typical
+from oarlock.backends.generated.status import Status
+from oarlock.backends.generated.storage import Buffer, Storage
 from oarlock.ir import Expr, Size, Symbol
 from oarlock.ir.sizes import maximum, minimum
 
@@ -129,8 +129,8 @@ def _band_records(
             record |= {Field.FIRST: reach.first, Field.SPAN: reach.span}
         if stage.windowed:
             buffer = storage.placement(stage.result).buffer
-            lines = (minimum(window_rows, stage.shape[1]) * stage.line_bytes + abi.ALIGNMENT - 1) // abi.ALIGNMENT
-            window = schedule.named(lines, 0) * abi.ALIGNMENT
+            lines = (minimum(window_rows, stage.shape[1]) * stage.line_bytes + ALIGNMENT - 1) // ALIGNMENT
+            window = schedule.named(lines, 0) * ALIGNMENT
             buffer.where = buffer.where + banded * (THREADS.size * window - buffer.where)
             record |= {Field.WINDOW: buffer, Field.WINDOW_BYTES: window, Field.LINE_BYTES: stage.line_bytes}
         records.append(record)

@@ -12,7 +12,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from oarlock import primitives as p
-from oarlock.backends.cpu.estimates import typical
+from oarlock.backends.generated.estimates import typical
 from oarlock.ir import Array, Graph, Node, Value
 from oarlock.ir.builder import active_builder
 from oarlock.ir.sizes import ceil_divide, product

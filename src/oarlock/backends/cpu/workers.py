@@ -32,10 +32,10 @@ _SPINS_BEFORE_SLEEP = 8192
 
 
 def define_pool(module: Module) -> None:
-    module.define(_DRAIN, _drain(Function(module.target, [POINTER, I64])))
-    module.define(_WORK, _work(Function(module.target, [POINTER], POINTER)))
-    module.define(LAUNCH, _launch(Function(module.target, [POINTER, I64, POINTER, POINTER, I64, I64])))
-    module.define(abi.GROW_POOL, _grow(Function(module.target, [POINTER, I64], I32)), exported=True)
+    module.define(_DRAIN, _drain(Function([POINTER, I64])))
+    module.define(_WORK, _work(Function([POINTER], POINTER)))
+    module.define(LAUNCH, _launch(Function([POINTER, I64, POINTER, POINTER, I64, I64])))
+    module.define(abi.GROW_POOL, _grow(Function([POINTER, I64], I32)), exported=True)
 
 
 def _call_system(f: Function, pool: Pointer, name: str, *arguments: Operand) -> Reg:

@@ -1,5 +1,7 @@
 """The kernels. Each emits the loops for one kind of group, and leaves the fused nodes to `Fused`."""
 
+from collections.abc import Callable
+
 from oarlock import primitives as p
 from oarlock.backends.cpu.kernel import Kernel
 from oarlock.backends.cpu.kernels.elementwise import emit_elementwise
@@ -9,21 +11,24 @@ from oarlock.backends.cpu.kernels.rows import emit_layer_norm, emit_softmax
 from oarlock.backends.cpu.kernels.sequential import emit_scan, emit_scatter
 from oarlock.backends.cpu.kernels.sliding import emit_sliding
 from oarlock.backends.cpu.kernels.winograd import emit_winograd_input, emit_winograd_output
-from oarlock.backends.cpu.prepare import is_depthwise
 from oarlock.backends.cpu.winograd import winograd_input, winograd_output
+from oarlock.ir import Node
+from oarlock.ir.graph import Op
+from oarlock.primitives.windows import is_depthwise
 
-_BY_ANCHOR = {
-    p.conv.name: emit_product,
-    p.matmul.name: emit_product,
-    p.pool.name: emit_sliding,
-    p.reduce.name: emit_reduce,
-    p.scan.name: emit_scan,
-    p.scatter.name: emit_scatter,
-    winograd_input.name: emit_winograd_input,
-    winograd_output.name: emit_winograd_output,
-    p.softmax.name: emit_softmax,
-    p.layer_norm.name: emit_layer_norm,
+_BY_ANCHOR: dict[Op, Callable[[Kernel, Node], None]] = {
+    p.conv: emit_product,
+    p.matmul: emit_product,
+    p.pool: emit_sliding,
+    p.reduce: emit_reduce,
+    p.scan: emit_scan,
+    p.scatter: emit_scatter,
+    winograd_input: emit_winograd_input,
+    winograd_output: emit_winograd_output,
+    p.softmax: emit_softmax,
+    p.layer_norm: emit_layer_norm,
 }
+ANCHORS = tuple(_BY_ANCHOR)
 
 
 def emit_kernel(kernel: Kernel) -> None:
@@ -33,4 +38,4 @@ def emit_kernel(kernel: Kernel) -> None:
     elif is_depthwise(anchor):
         emit_sliding(kernel, anchor)
     else:
-        _BY_ANCHOR[anchor.op.name](kernel, anchor)
+        _BY_ANCHOR[anchor.op](kernel, anchor)

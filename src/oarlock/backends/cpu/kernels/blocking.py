@@ -3,12 +3,12 @@
 import math
 from dataclasses import dataclass
 
-from oarlock.backends.cpu.estimates import typical
-from oarlock.backends.cpu.fused import Fused
 from oarlock.backends.cpu.kernel import Kernel
 from oarlock.backends.cpu.kernels.operands import Product, describe_product
 from oarlock.backends.cpu.kernels.tiles import RESIDENT_BYTES, Tile, choose_tile, fold_tile
 from oarlock.backends.cpu.kernels.vectors import vector_width
+from oarlock.backends.generated.estimates import typical
+from oarlock.backends.generated.fused import Fused
 from oarlock.ir import Node, Size
 from oarlock.ir.sizes import ceil_divide, maximum, product, stride_of
 

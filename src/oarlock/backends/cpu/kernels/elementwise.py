@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass
 
-from oarlock.backends.cpu.fused import Fused
 from oarlock.backends.cpu.kernel import Kernel
 from oarlock.backends.cpu.kernels.vectors import vector_width, vectors
-from oarlock.backends.cpu.views import counter
+from oarlock.backends.generated.fused import Fused
+from oarlock.backends.generated.views import counter
 from oarlock.ir import Shape, Size, Symbol
 from oarlock.ir.shapes import unflatten_index
 from oarlock.ir.sizes import ceil_divide, product, stride_of

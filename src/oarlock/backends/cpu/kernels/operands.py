@@ -9,7 +9,7 @@ import numpy as np
 from oarlock import primitives as p
 from oarlock.backends.cpu.bands import Band
 from oarlock.backends.cpu.kernel import Kernel
-from oarlock.backends.cpu.views import counter, stretched_index
+from oarlock.backends.generated.views import counter, stretched_index
 from oarlock.ir import Array, Node, Shape, Size, Symbol, Value
 from oarlock.ir.shapes import flatten_index, unflatten_index
 from oarlock.ir.sizes import product, substitute

@@ -7,12 +7,12 @@ in place, through one pointer for each row and tap; outside the image that point
 
 from collections.abc import Iterator, Sequence
 
-from oarlock.backends.cpu.frame import Bindings
-from oarlock.backends.cpu.kernel import Kernel, Lanes
+from oarlock.backends.cpu.kernel import Kernel
 from oarlock.backends.cpu.kernels.blocking import choose_blocking, describe
 from oarlock.backends.cpu.kernels.operands import Extent, position_in
 from oarlock.backends.cpu.kernels.panels import Lookahead, Panels
 from oarlock.backends.cpu.kernels.vectors import vector_width
+from oarlock.backends.generated.kernel import Bindings, Lanes
 from oarlock.codegen.function import Variable
 from oarlock.codegen.memory import Pointer
 from oarlock.codegen.registers import Index, Reg, fma, select, shuffle, smaller

@@ -3,40 +3,25 @@
 import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 
-import numpy as np
-
-from oarlock.backends.cpu.frame import Bindings
-from oarlock.backends.cpu.fused import Fused
-from oarlock.backends.cpu.kernel import Kernel, Lanes
+from oarlock.backends.cpu.kernel import Kernel
 from oarlock.backends.cpu.kernels.vectors import runs, vector_width, vectors
-from oarlock.backends.cpu.views import counter, counters
+from oarlock.backends.generated.combining import combiner
+from oarlock.backends.generated.fused import Fused
+from oarlock.backends.generated.kernel import Bindings, Lanes
+from oarlock.backends.generated.views import counter, counters
 from oarlock.codegen.registers import Index, Reg, select, smaller
 from oarlock.codegen.types import SCALARS
-from oarlock.codegen.vector_math import across_lanes, maximum, minimum
-from oarlock.ir import DType, Node, Size, Symbol
+from oarlock.codegen.vector_math import across_lanes
+from oarlock.ir import Node, Size, Symbol
 from oarlock.ir.shapes import unflatten_index
 from oarlock.ir.sizes import ceil_divide, product
-from oarlock.ir.types import BOOL, is_float
 
 # Independent sums hide the latency of an addition, and read whole runs of a pixel's channels.
 _MOST_VECTORS = 4
 
-_COMBINERS: dict[str, Callable[[Reg, Reg], Reg]] = {
-    "sum": Reg.__add__,
-    "product": Reg.__mul__,
-    "max": maximum,
-    "min": minimum,
-}
-
 
 def emit_reduce(kernel: Kernel, node: Node) -> None:
     _Reduction(kernel, node).emit()
-
-
-def combiner(kind: str, dtype: DType) -> tuple[Callable[[Reg, Reg], Reg], float]:
-    """How two terms are combined, and the term that changes nothing."""
-    kind = "max" if kind == "sum" and dtype == BOOL else kind
-    return _COMBINERS[kind], _neutral(kind, dtype)
 
 
 class _Reduction:
@@ -136,14 +121,3 @@ class _Reduction:
 
 def _vectors_per_task(available: int) -> int:
     return math.ceil(available / math.ceil(available / _MOST_VECTORS))
-
-
-def _neutral(kind: str, dtype: DType) -> float:
-    if kind == "sum":
-        # Adding -0.0 changes nothing at all, so LLVM drops the first addition.
-        return -0.0 if is_float(dtype) else 0
-    if kind == "product" or dtype == BOOL:
-        return int(kind != "max")
-    if is_float(dtype):
-        return -math.inf if kind == "max" else math.inf
-    return np.iinfo(dtype).min if kind == "max" else np.iinfo(dtype).max

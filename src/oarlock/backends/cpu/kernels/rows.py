@@ -3,11 +3,11 @@
 import math
 from collections.abc import Callable, Iterator
 
-from oarlock.backends.cpu.frame import Bindings
-from oarlock.backends.cpu.fused import Fused
-from oarlock.backends.cpu.kernel import Kernel, Lanes
+from oarlock.backends.cpu.kernel import Kernel
 from oarlock.backends.cpu.kernels.vectors import runs, vector_width, vectors
-from oarlock.backends.cpu.views import counter
+from oarlock.backends.generated.fused import Fused
+from oarlock.backends.generated.kernel import Bindings, Lanes
+from oarlock.backends.generated.views import counter
 from oarlock.codegen.registers import Reg, lanewise, larger, select
 from oarlock.codegen.types import F32
 from oarlock.codegen.vector_math import across_lanes, exp

@@ -2,12 +2,13 @@
 
 from collections.abc import Iterator
 
-from oarlock.backends.cpu.faults import checked_position
-from oarlock.backends.cpu.fused import Fused
-from oarlock.backends.cpu.kernel import Kernel, Lanes
-from oarlock.backends.cpu.kernels.reduce import combiner
+from oarlock.backends.cpu.kernel import Kernel
 from oarlock.backends.cpu.kernels.vectors import vector_width
-from oarlock.backends.cpu.views import counter
+from oarlock.backends.generated.combining import combiner
+from oarlock.backends.generated.faults import checked_position
+from oarlock.backends.generated.fused import Fused
+from oarlock.backends.generated.kernel import Lanes
+from oarlock.backends.generated.views import counter
 from oarlock.codegen.types import SCALARS
 from oarlock.ir import Node, Shape
 from oarlock.ir.shapes import unflatten_index

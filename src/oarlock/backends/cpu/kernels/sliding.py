@@ -11,11 +11,12 @@ from typing import Any
 import numpy as np
 
 from oarlock import primitives as p
-from oarlock.backends.cpu.estimates import typical
-from oarlock.backends.cpu.fused import Fused
-from oarlock.backends.cpu.kernel import Kernel, Lanes
+from oarlock.backends.cpu.kernel import Kernel
 from oarlock.backends.cpu.kernels.vectors import overlapping_vectors, vector_width
-from oarlock.backends.cpu.views import counter, counters
+from oarlock.backends.generated.estimates import typical
+from oarlock.backends.generated.fused import Fused
+from oarlock.backends.generated.kernel import Lanes
+from oarlock.backends.generated.views import counter, counters
 from oarlock.codegen.memory import Pointer
 from oarlock.codegen.registers import Index, Reg, fma, larger, smaller
 from oarlock.codegen.types import F32, I64

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from oarlock.backends.cpu.frame import Bindings
-from oarlock.backends.cpu.kernel import Kernel, Lanes
+from oarlock.backends.cpu.kernel import Kernel
+from oarlock.backends.generated.kernel import Bindings, Lanes
 from oarlock.codegen.registers import Index, smaller
 from oarlock.ir import Size, Symbol
 

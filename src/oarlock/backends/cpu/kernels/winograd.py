@@ -4,12 +4,12 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from oarlock.backends.cpu.frame import Bindings
-from oarlock.backends.cpu.fused import Fused
-from oarlock.backends.cpu.kernel import Kernel, Lanes
+from oarlock.backends.cpu.kernel import Kernel
 from oarlock.backends.cpu.kernels.vectors import overlapping_vectors, vector_width, vectors
-from oarlock.backends.cpu.views import counter, counters
 from oarlock.backends.cpu.winograd import POINTS
+from oarlock.backends.generated.fused import Fused
+from oarlock.backends.generated.kernel import Bindings, Lanes
+from oarlock.backends.generated.views import counter, counters
 from oarlock.codegen.memory import Pointer
 from oarlock.codegen.registers import Index, Reg, fma, smaller
 from oarlock.codegen.types import F32

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from oarlock import primitives as p
-from oarlock.backends.cpu.prepare import copy
+from oarlock.backends.generated.copies import copy
 from oarlock.codegen import vector_math, wide_math
 from oarlock.codegen.registers import Reg, lanewise, larger, select, smaller
 from oarlock.codegen.types import F32, HALF, SCALARS

@@ -3,12 +3,12 @@
 from collections.abc import Iterator, Sequence
 
 from oarlock import primitives as p
-from oarlock.backends.cpu.faults import checked_position
-from oarlock.backends.cpu.kernel import Kernel, Lanes
-from oarlock.backends.cpu.lanewise import emit_lanewise
-from oarlock.backends.cpu.views import counter, stretched_index, through_views
+from oarlock.backends.generated.faults import checked_position
+from oarlock.backends.generated.kernel import GroupKernel, Lanes
+from oarlock.backends.generated.lanewise import emit_lanewise
+from oarlock.backends.generated.views import counter, stretched_index, through_views
 from oarlock.codegen.registers import Reg, select
-from oarlock.codegen.types import SCALARS
+from oarlock.codegen.types import I64, SCALARS
 from oarlock.ir import Shape, Size, Symbol, Value
 from oarlock.ir.shapes import flatten_index
 from oarlock.ir.types import FLOAT32
@@ -20,7 +20,7 @@ _Entry = tuple[Value, Shape]
 class Fused:
     """The group's nodes at one symbolic index of its root. The addresses are worked out once, for all vectors."""
 
-    def __init__(self, kernel: Kernel, index: Sequence[Size]) -> None:
+    def __init__(self, kernel: GroupKernel, index: Sequence[Size]) -> None:
         self.kernel = kernel
         self._root = kernel.group.root
         # In an order in which they can be computed: each entry, with those of its operands.
@@ -82,10 +82,10 @@ class Fused:
             return kernel.load(kernel.memory(value), self._offsets[entry], at)
         position = kernel.lane_index(self._offsets[entry], at)
         if not (node := value.made_by(p.sizes)):
-            return position
-        result = position.like(0)
+            return position.to(I64)
+        result = position.to(I64).like(0)
         for number, size in enumerate(node.attrs["values"]):
-            result = select(position.equals(number), kernel.index(size), result)
+            result = select(position.equals(number), kernel.f.constant(kernel.index(size)).to(I64), result)
         return result.to(SCALARS[value.dtype.name])
 
 

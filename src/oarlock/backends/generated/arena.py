@@ -6,7 +6,7 @@ starts where the highest of those below it ends, so no size can make two live bu
 
 from collections.abc import Callable, Sequence
 
-from oarlock.backends.cpu.storage import Buffer
+from oarlock.backends.generated.storage import Buffer
 from oarlock.ir import Size
 
 # For each buffer, the buffers that it must lie above. Those come earlier.

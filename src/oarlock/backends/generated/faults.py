@@ -1,8 +1,7 @@
 """Checks an index that comes from data, and reports one that is out of range to the caller."""
 
-from oarlock.backends.cpu import abi
-from oarlock.backends.cpu.frame import Status
-from oarlock.backends.cpu.kernel import Kernel, Lanes
+from oarlock.backends.generated.kernel import GroupKernel, Lanes
+from oarlock.backends.generated.status import STATUS_INDEX, STATUS_LIMIT, STATUS_STEP, Status
 from oarlock.codegen.memory import Pointer
 from oarlock.codegen.registers import Reg, larger, select
 from oarlock.codegen.types import BIT, I32, I64
@@ -10,10 +9,10 @@ from oarlock.codegen.vector_math import across_lanes
 from oarlock.ir import Node
 
 
-def checked_position(kernel: Kernel, node: Node, given: Reg, at: Lanes) -> Reg:
+def checked_position(kernel: GroupKernel, node: Node, given: Reg, at: Lanes) -> Reg:
     """For the axis of a gather or a scatter. In place of an index that is out of range, it gives 0."""
     f = kernel.f
-    size = kernel.index(node.inputs[0].shape[node.attrs["axis"]])
+    size = f.constant(kernel.index(node.inputs[0].shape[node.attrs["axis"]])).to(I64)
     given = given.to(I64)
     position = select(given < 0, given + size, given) if node.attrs["wrap"] else given
     bad = ~position.within(size)
@@ -26,6 +25,6 @@ def checked_position(kernel: Kernel, node: Node, given: Reg, at: Lanes) -> Reg:
             culprit = across_lanes(select(reported, given, -(2**63)), larger)
         status = Pointer(kernel.argument(Status.ADDRESS), I64)
         # The first to claim the report writes it, so that its parts belong together.
-        with f.when((status + abi.STATUS_STEP).try_swap(-1, kernel.argument(Status.STEP))):
-            status[abi.STATUS_INDEX], status[abi.STATUS_LIMIT] = culprit, size
-    return select(bad, 0, position)
+        with f.when((status + STATUS_STEP).try_swap(-1, kernel.argument(Status.STEP).to(I64))):
+            status[STATUS_INDEX], status[STATUS_LIMIT] = culprit, size
+    return select(bad, 0, position).to(f.index_type)

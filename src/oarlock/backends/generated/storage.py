@@ -7,9 +7,9 @@ from typing import Literal
 import numpy as np
 
 from oarlock import primitives as p
-from oarlock.backends.cpu.abi import ALIGNMENT, aligned_bytes
-from oarlock.backends.cpu.fusion import Group
-from oarlock.backends.cpu.views import viewed
+from oarlock.backends.aligned import ALIGNMENT, aligned_bytes
+from oarlock.backends.generated.fusion import Group
+from oarlock.backends.generated.views import viewed
 from oarlock.ir import Array, DType, Graph, Shape, Size, Value
 from oarlock.ir.shapes import dense_strides
 
