@@ -32,6 +32,14 @@ def markers_for(options: Options) -> list[PlainMarker]:
         from oarlock.backends.tensorrt.backend import TensorRTBackend
 
         engines = [TensorRTBackend(options.precision, options.float_ops, options.tensorrt), CpuBackend(options.target)]
+    elif options.backend == "cuda":
+        from oarlock.backends.cuda.backend import CudaBackend
+
+        engines = [CudaBackend(options.precision, options.float_ops), CpuBackend(options.target)]
+    elif options.backend == "onednn":
+        from oarlock.backends.onednn.backend import OneDnnBackend
+
+        engines = [OneDnnBackend(options.precision, options.float_ops), CpuBackend(options.target)]
     else:
         engines = [CpuBackend(options.target, options.precision, options.float_ops)]
     first = EngineMarker(engines[0], options.disabled_ops, options.min_subgraph_size)

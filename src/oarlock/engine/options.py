@@ -14,10 +14,17 @@ from oarlock.engine.profile import Profile, check_shapes
 from oarlock.engine.profile_files import read_profiles
 from oarlock.errors import UnsupportedError
 
-# Those that need no GPU.
+# Those that need neither a GPU nor another library.
 BACKENDS = ("cpu", "reference")
-ALL_BACKENDS = (*BACKENDS, "tensorrt")
-PRECISIONS = ("fp32", "fp16")
+_PRECISIONS_OF = {
+    "cpu": ("fp32", "fp16", "bf16"),
+    "reference": ("fp32",),
+    "onednn": ("fp32", "bf16"),
+    "cuda": ("fp32", "tf32", "fp16"),
+    "tensorrt": ("fp32", "fp16"),
+}
+ALL_BACKENDS = tuple(_PRECISIONS_OF)
+PRECISIONS = ("fp32", "tf32", "fp16", "bf16")
 
 # Profiles by input name, or the path of a shape-range file.
 Shapes = Mapping[str, Profile] | str | os.PathLike[str]
@@ -56,7 +63,7 @@ def check_options(
             raise UnsupportedError(f"{name} {value!r} is not one of {', '.join(choices)}")
     if backend == "reference" and target is not None:
         raise UnsupportedError(f"backend {backend!r} takes no target")
-    if backend == "reference" and precision != "fp32":
+    if precision not in _PRECISIONS_OF[backend]:
         raise UnsupportedError(f"backend {backend!r} has no precision {precision!r}")
     if not hasattr(min_subgraph_size, "__index__") or min_subgraph_size < 0:
         raise UnsupportedError(f"min_subgraph_size must be a whole number of at least 0, not {min_subgraph_size!r}")
