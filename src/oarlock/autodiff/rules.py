@@ -155,6 +155,7 @@ _RULES: dict[Op, Sequence[Rule]] = {
     p.absolute: (lambda g, y, x: where(p.less(x, 0), negate(g), where(p.equal(x, 0), 0, g)),),
     p.floor: (lambda g, y, x: p.zeros_like(x),),
     p.rint: (lambda g, y, x: p.zeros_like(x),),
+    p.quantize: (lambda g, y, x, **_: p.zeros_like(x),),
     p.sqrt: (lambda g, y, x: divide(multiply(g, 0.5), y),),
     p.exp: (lambda g, y, x: multiply(g, y),),
     p.expm1: (lambda g, y, x: multiply(g, add(y, 1)),),

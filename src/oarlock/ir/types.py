@@ -16,10 +16,13 @@ DType: TypeAlias = np.dtype[Any]
 Shape: TypeAlias = tuple[Size, ...]
 
 BOOL: DType = np.dtype(np.bool_)
+INT8: DType = np.dtype(np.int8)
+UINT8: DType = np.dtype(np.uint8)
 INT32: DType = np.dtype(np.int32)
 INT64: DType = np.dtype(np.int64)
 FLOAT32: DType = np.dtype(np.float32)
 FLOAT64: DType = np.dtype(np.float64)
+BYTES = (INT8, UINT8)
 
 # What a model file declares for a size that it does not know. Lowered graphs use symbols instead.
 UNKNOWN = -1

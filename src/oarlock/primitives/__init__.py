@@ -80,6 +80,7 @@ from oarlock.primitives.movement import (
 )
 from oarlock.primitives.primitive import Primitive
 from oarlock.primitives.products import matmul
+from oarlock.primitives.quantized import integer_conv, integer_matmul, quantize
 from oarlock.primitives.random_numbers import random
 from oarlock.primitives.reductions import arg_reduce, argsort, layer_norm, reduce, scan, softmax
 from oarlock.primitives.selection import nonzero
@@ -135,6 +136,8 @@ __all__ = [
     "full",
     "gather",
     "gelu",
+    "integer_conv",
+    "integer_matmul",
     "inverse_permutation",
     "iota",
     "known_elements",
@@ -156,6 +159,7 @@ __all__ = [
     "pool",
     "positions_along",
     "power",
+    "quantize",
     "random",
     "reduce",
     "remainder",

@@ -12,9 +12,9 @@ import numpy as np
 from numpy.lib.stride_tricks import as_strided
 
 from oarlock.errors import OperandError
-from oarlock.ir import Array, Condition, Node, Shape, Size, TensorType, require, require_equal
+from oarlock.ir import Array, Condition, DType, Node, Shape, Size, TensorType, require, require_equal
 from oarlock.ir.sizes import proved_at_least
-from oarlock.ir.types import is_float
+from oarlock.ir.types import BYTES, INT32, is_float
 from oarlock.primitives.primitive import Primitive, common_dtype
 from oarlock.primitives.reductions import COMBINERS
 
@@ -24,9 +24,12 @@ Pair = tuple[int, int]
 _MOST_LOOPED_TAPS = 128
 
 
-def _check_window(name: str, x: TensorType, strides: Pair, dilations: Pair, size: tuple[Size, Size]) -> None:
-    if x.rank != 4 or not is_float(x.dtype):
-        raise OperandError(f"{name}: the input must be floating-point images of rank 4, not {x}")
+def _check_window(
+    name: str, x: TensorType, strides: Pair, dilations: Pair, size: tuple[Size, Size], integers: Sequence[DType] = ()
+) -> None:
+    if x.rank != 4 or not (is_float(x.dtype) or x.dtype in integers):
+        kinds = " or ".join(["floating-point", *map(str, integers)])
+        raise OperandError(f"{name}: the input must be {kinds} images of rank 4, not {x}")
     if min(*strides, *dilations) < 1:
         raise OperandError(f"{name}: strides {list(strides)} and dilations {list(dilations)} must be positive")
     for extent in size:
@@ -124,20 +127,21 @@ def _pool_type(
     padding: tuple[Size, Size],
     size: tuple[Size, Size],
 ) -> TensorType:
-    _check_window("pool", x, strides, dilations, size)
+    _check_window("pool", x, strides, dilations, size, BYTES if kind == "max" else (INT32,))
     if min(window) < 1:
         raise OperandError(f"pool: the window {list(window)} must be positive")
     return x.with_shape((x.shape[0], *size, x.shape[3]))
 
 
 def _pool(x: Array, *, kind: str, size: Pair, **geometry: Any) -> Array:
-    result = np.full((len(x), *size, x.shape[3]), -np.inf if kind == "max" else 0, x.dtype)
+    lowest = -np.inf if is_float(x.dtype) else np.iinfo(x.dtype).min
+    result = np.full((len(x), *size, x.shape[3]), lowest if kind == "max" else 0, x.dtype)
     for _, outputs, seen in _taps(x, size=size, **geometry):
         COMBINERS[kind](result[outputs], seen, out=result[outputs])
     return result
 
 
-# `kind` is "sum" or "max".
+# `kind` is "sum" or "max". Besides floats, a sum takes int32, and a maximum int8 and uint8.
 pool = Primitive("pool", _pool_type, _pool)
 
 
