@@ -59,7 +59,7 @@ def test_functions_keep_their_digits_near_zero_and_at_the_extremes(target):
     magnitudes = [0, *np.geomspace(1e-30, 80, 400), 0.5, 1, 1.5, 2.5, 2**23 - 0.5, 2**23 + 1, 3e38, np.inf, np.nan]
     x = np.float32([*magnitudes, *np.negative(magnitudes)])
     compiled = Compiled(target, lambda x: [p.rint(x), p.log1p(x), p.expm1(p.stop_gradient(x))], tensor(len(x)))
-    assert {step.backend for step in compiled.steps} == {"cpu"}
+    compiled.assert_native()
     for actual, expected in zip(
         *(plan.run([x], call_with({})) for plan in (compiled.plan, compiled.reference)), strict=True
     ):

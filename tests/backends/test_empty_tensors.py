@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 
 from oarlock import primitives as p
-from oarlock.codegen.targets import host_targets
 from tests.support.graphs import Compiled, call_with, conv, grid, pool, tensor, weight
 
 CASES = {
@@ -25,10 +24,10 @@ def without_first(x, axis):
 
 @pytest.mark.parametrize("case", CASES)
 @pytest.mark.parametrize("axis", [0, 2, 3])
-def test_constant_zero(case, axis):
+def test_constant_zero(targets, case, axis):
     shape = [2, "h", 3, 5]
     shape[axis] = 0
-    Compiled(host_targets()[0], CASES[case], tensor(*shape)).check(grid(h=[1, 3]))
+    Compiled(targets[0], CASES[case], tensor(*shape)).check(grid(h=[1, 3]))
 
 
 @pytest.mark.parametrize("case", CASES)

@@ -8,7 +8,6 @@ import pytest
 
 from oarlock import primitives as p
 from oarlock.backends.cpu import schedule
-from oarlock.codegen.targets import host_targets
 from oarlock.ir.sizes import maximum, product
 from oarlock.ir.types import INT64
 from tests.support.graphs import Compiled, conv, pool, tensor, weight
@@ -117,7 +116,7 @@ MOVES += [with_constant, join, slide] * 2
 
 
 @pytest.mark.parametrize("seed", range(int(os.environ.get("OARLOCK_RANDOM_GRAPHS", 45))))
-def test_random_graph(seed, monkeypatch):
+def test_random_graph(targets, seed, monkeypatch):
     monkeypatch.setattr(schedule, "BAND_BYTES", 4000)
     rng = random.Random(seed)
 
@@ -130,7 +129,6 @@ def test_random_graph(seed, monkeypatch):
 
     type = tensor(rng.choice(["n", 1]), rng.choice(["h", "h", 4]), rng.choice(["w", "w", 1]), rng.choice([1, 3, 8, 18]))
     sizes = [{"n": 1, "h": 1, "w": 1}, {"n": 2, "h": 3, "w": 17}, {"n": 3, "h": 8, "w": 2}]
-    targets = host_targets()
     compiled = Compiled(targets[seed % len(targets)], function, type)
     compiled.check(sizes, tolerance=1e-4)
     # Large enough for chains of kernels to run in bands.

@@ -47,13 +47,11 @@ def run_program(program, inputs, sizes, multiprocessors=4, choose=None, steps=No
         widths = [8 if isinstance(argument, Address | Reciprocal) else 4 for argument in launch.arguments]
         assert (kernel.name, kernel.parameter_sizes) == (launch.code.name, widths)
         if blocks:
-            kernel.launch(
-                memory, blocks, launch.code.threads, launch.code.shared_bytes, [*map(number, launch.arguments)]
-            )
+            arguments = [number(argument) for argument in launch.arguments]
+            kernel.launch(memory, blocks, launch.code.threads, launch.code.shared_bytes, arguments)
     if status[STATUS_STEP] != -1:
         step = steps and steps[status[STATUS_STEP]]
         origin = Origin(step.op, step.variable) if step else f"step {status[STATUS_STEP]}"
-        raise OutOfRangeError(
-            f"{origin}: {OutOfRangeError.describe(int(status[STATUS_INDEX]), int(status[STATUS_LIMIT]))}"
-        )
+        error = OutOfRangeError.describe(int(status[STATUS_INDEX]), int(status[STATUS_LIMIT]))
+        raise OutOfRangeError(f"{origin}: {error}")
     return [tensor(port).copy() for port in program.outputs]

@@ -13,6 +13,7 @@ from oarlock import primitives as p
 from oarlock.backends.cpu.executable import NativeSegment
 from oarlock.backends.cpu.native import LIBC
 from oarlock.backends.interface import Call
+from oarlock.codegen.targets import Target
 from oarlock.engine.compiler import compile_graph
 from oarlock.engine.options import Options
 from oarlock.ir import Graph, Symbol, TensorType, Value
@@ -157,27 +158,52 @@ class FencedSegment:
         return [fenced.array for fenced in made]
 
 
+@dataclasses.dataclass(frozen=True)
+class Cpu:
+    """How graphs are compiled and checked for a processor. tests/cuda has the same for the GPU."""
+
+    target: Target
+    backend = "cpu"
+    least_tolerance = 0
+
+    def compile(self, graph, precision):
+        return compile_graph(graph, Options(self.backend, precision or "fp32", self.target))
+
+    def variants(self, plan):
+        """The plans that must all give the reference's results, by name."""
+        assert all(isinstance(stage.executable, NativeSegment) for stage in plan.stages)
+        return {"fenced": with_executables(plan, FencedSegment)}
+
+    def affordable(self, plan, all_sizes):
+        return all_sizes
+
+
+def with_executables(plan, change):
+    stages = [dataclasses.replace(stage, executable=change(stage.executable)) for stage in plan.stages]
+    return dataclasses.replace(plan, stages=stages)
+
+
 class Compiled:
     """A graph compiled once for `target`, beside its reference."""
 
-    def __init__(self, target, function, *types, precision="fp32"):
+    def __init__(self, target, function, *types, precision=None):
         self.types = types
+        self.device = Cpu(target) if isinstance(target, Target) else target
         graph = build(function, *types)
         self.reference = reference_plan(graph)
-        self.plan = compile_graph(graph, Options("cpu", precision, target))
+        self.plan = self.device.compile(graph, precision)
         self.steps = self.plan.steps
 
+    def assert_native(self):
+        assert [step.reason for step in self.steps if step.backend != self.device.backend] == []
+
     def check(self, all_sizes=({},), inputs=None, tolerance=2e-5, threads=1):
-        assert [step.reason for step in self.steps if step.backend != "cpu"] == []
-        stages = [dataclasses.replace(stage, executable=_fenced(stage.executable)) for stage in self.plan.stages]
-        fenced = dataclasses.replace(self.plan, stages=stages)
-        for sizes in all_sizes:
+        self.assert_native()
+        variants, tolerance = self.device.variants(self.plan), max(tolerance, self.device.least_tolerance)
+        for sizes in self.device.affordable(self.plan, all_sizes):
             call = call_with(sizes, threads)
             arrays = random_inputs(self.types, sizes) if inputs is None else inputs
             assert self.plan.broken_guard(call.sizes) is None
-            assert_same(fenced.run(arrays, call), self.reference.run(arrays, call), f"at {sizes}", tolerance)
-
-
-def _fenced(executable):
-    assert isinstance(executable, NativeSegment)
-    return FencedSegment(executable)
+            expected = self.reference.run(arrays, call)
+            for name, plan in variants.items():
+                assert_same(plan.run(arrays, call), expected, f"at {sizes}, {name}", tolerance)
