@@ -15,15 +15,21 @@ from tests.cuda.emulator import KernelError, Memory, load_kernel
 RNG = np.random.default_rng(0)
 
 
+@pytest.fixture(autouse=True)
+def only_where_kernels_are_emulated(request):
+    if request.config.getoption("--gpu"):
+        pytest.skip("with --gpu, neither the emulator nor ptxas is used")
+
+
 def compiled(body, *dtypes, threads=WARP):
     f = GpuFunction()
     body(f, *(Pointer(f.add_parameter(POINTER), SCALARS[np.dtype(dtype).name]) for dtype in dtypes))
     return to_ptx(kernel_text("kernel", f, threads))
 
 
-def run(body, *arrays, blocks=1, threads=WARP, shared_bytes=0):
+def run(body, *arrays, blocks=1, threads=WARP, shared_bytes=0, edit=("", "")):
     """Gives `body` a pointer to each array, and returns the last of them as the kernel leaves it."""
-    ptx, memory = compiled(body, *(array.dtype for array in arrays), threads=threads), Memory()
+    ptx, memory = compiled(body, *(array.dtype for array in arrays), threads=threads).replace(*edit), Memory()
     assemble(ptx)
     addresses = [memory.allocate(array.nbytes) for array in arrays]
     views = [memory.view(address, array.nbytes) for address, array in zip(addresses, arrays, strict=True)]
@@ -137,6 +143,26 @@ def test_tensor_cores_multiply_rows_that_were_copied(dtype):
     seen = rows.astype(np.float32) if size == 2 else (rows.view(np.int32) & -(2**13)).view(np.float32)
     product = run(body, rows, np.zeros((16, 8), np.float32), shared_bytes=1024)
     np.testing.assert_allclose(product, seen[:16] @ seen[16:].T + 1, atol=1e-5)
+
+
+def copy_and_load_fragments(f, x, y):
+    f.start_copy(f.thread * 16, x + f.thread * 8)
+    f.end_copy_group()
+    f.await_copies(0)
+    f.barrier()
+    for number, word in enumerate(f.load_fragments(f.thread * 16)):
+        y.viewed_as(I32)[f.thread + number * WARP] = word
+
+
+@pytest.mark.parametrize(
+    ("edit", "expected"),
+    [((".x4.", ".x4.trans."), lambda x: x.swapaxes(1, 2)), (("], 16;", "], 16, 6;"), lambda x: x * (np.arange(8) < 3))],
+    ids=["transposed", "partial copy"],
+)
+def test_variants_of_loading_fragments(edit, expected):
+    x = np.arange(256, dtype=np.int16).reshape(4, 8, 8)
+    y = run(copy_and_load_fragments, x, np.zeros_like(x), shared_bytes=512, edit=edit)
+    np.testing.assert_array_equal(y, expected(x))
 
 
 def test_rounding_to_tf32_takes_ties_away_from_zero():
