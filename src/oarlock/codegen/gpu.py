@@ -11,6 +11,7 @@ WARP = 32
 # What one thread can move with one instruction.
 CHUNK_BYTES = 16
 
+_U32 = Type("unsigned", 32)
 _PRODUCTS = {16: "m16n8k16.row.col.f32.f16.f16.f32", 32: "m16n8k8.row.col.f32.tf32.tf32.f32"}
 
 
@@ -50,6 +51,11 @@ class GpuFunction(Function):
         word = value.bits_as(I32) if type.is_float else value.to(I32)
         (other,) = self._assembly(f"shfl.sync.bfly.b32 $0, $1, {distance}, 31, -1;", [I32], [word])
         return other.bits_as(type) if type.is_float else other.to(type)
+
+    def scale_down(self, number: Reg, reciprocal: Reg) -> Reg:
+        """`number * low >> high`, for a number that is not negative and the two halves of a 64-bit word."""
+        wide = number.to(_U32).to(I64) * (reciprocal & 0xFFFFFFFF)
+        return wide.derive(f"lshr {wide}, {(reciprocal >> 32).operand}").to(I32)
 
     def start_copy(self, place: Reg, source: Pointer, valid: Reg | None = None) -> None:
         """One chunk to shared memory, in the background. Where it is not `valid`, zeros, and nothing is read."""

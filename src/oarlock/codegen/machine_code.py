@@ -1,4 +1,4 @@
-"""Has LLVM turn modules into position-independent ELF objects, several at once."""
+"""Has LLVM turn modules into position-independent ELF objects or into assembly, several at once."""
 
 import ctypes
 from concurrent.futures import Executor, Future
@@ -18,25 +18,29 @@ _emit_unlocked = ffi.lib.LLVMPY_TargetMachineEmitToMemory._cfn
 
 
 def start_compiling(text: str, target: Target, helpers: Executor) -> Future[bytes]:
-    """The short steps run here, since a helper would wait for the GIL after each."""
     machine = llvm.Target.from_triple(_TRIPLE).create_target_machine(
         cpu=target.llvm_cpu, opt=1, reloc="pic", codemodel="small"
     )
+    return start_emitting(text, machine, helpers, as_object=True)
+
+
+def start_emitting(text: str, machine: llvm.TargetMachine, helpers: Executor, as_object: bool) -> Future[bytes]:
+    """The short steps run here, since a helper would wait for the GIL after each."""
     context = llvm.create_context()
     module = llvm.parse_assembly(text, context)
-    module.triple, module.data_layout = _TRIPLE, str(machine.target_data)
+    module.triple, module.data_layout = machine.triple, str(machine.target_data)
     module.verify()
     # Kernels are already vector code. All they need is their variables moved from the stack to registers.
     passes = llvm.create_new_module_pass_manager()
     passes.add_sroa_pass()
     with passes, llvm.create_pass_builder(machine, llvm.create_pipeline_tuning_options()) as builder:
         passes.run(module, builder)
-    return helpers.submit(_emit, machine, context, module)
+    return helpers.submit(_emit, machine, context, module, as_object)
 
 
-def _emit(machine: llvm.TargetMachine, context: llvm.ContextRef, module: llvm.ModuleRef) -> bytes:
+def _emit(machine: llvm.TargetMachine, context: llvm.ContextRef, module: llvm.ModuleRef, as_object: bool) -> bytes:
     with machine, context, module, ffi.OutputString() as error:
-        buffer = _emit_unlocked(machine, module, True, error)
+        buffer = _emit_unlocked(machine, module, as_object, error)
         if not buffer:
             raise AssertionError(f"LLVM cannot compile the generated code: {error}")
         code = ctypes.string_at(ffi.lib.LLVMPY_GetBufferStart(buffer), ffi.lib.LLVMPY_GetBufferSize(buffer))

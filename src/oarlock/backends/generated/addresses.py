@@ -1,0 +1,46 @@
+"""What can be proved of the addresses that a kernel's threads and lanes touch."""
+
+import math
+from collections.abc import Callable
+from functools import lru_cache
+
+from oarlock.backends.generated.views import counter
+from oarlock.ir import Size, Symbol
+from oarlock.ir.sizes import Monomial, from_terms, substitute, symbols_of, terms_of
+
+_VECTOR = counter("vector", 2**62)
+
+
+def common_factor(size: Size, limit: int) -> int:
+    """The largest divisor of `limit` that is proved to divide `size`."""
+    return math.gcd(limit, *(coefficient for _, coefficient in terms_of(size)))
+
+
+def at_multiples(offset: Size, symbol: Symbol, multiple: int, lane: int = 0) -> Size:
+    """`offset` where the counter is `lane` past any multiple."""
+    return substitute(offset, {symbol: _VECTOR.size * multiple + lane})
+
+
+@lru_cache(maxsize=1024)
+def lane_distances(offset: Size, symbol: Symbol, width: int, multiple: int) -> list[Size] | None:
+    """From the first lane to each, if those are the same wherever the vector sits."""
+    places = [at_multiples(offset, symbol, multiple, lane) for lane in range(width)]
+    distances = [place - places[0] for place in places]
+    return None if any(_VECTOR in symbols_of(distance) for distance in distances) else distances
+
+
+def split_off(size: Size, symbol: Symbol) -> tuple[Size, Size]:
+    """The terms without the counter, and those with it."""
+    moving = from_terms(term for term in terms_of(size) if any(symbol in atom.symbols for atom in term[0]))
+    return size - moving, moving
+
+
+@lru_cache(maxsize=4096)
+def by_moving_part(size: Size, moves: Callable[[Symbol], bool]) -> list[tuple[Monomial, Size]]:
+    """The factor of each product of atoms that move, in an order that does not depend on the factors."""
+    factors: dict[Monomial, Size] = {}
+    for monomial, coefficient in terms_of(size):
+        moving = tuple(atom for atom in monomial if any(map(moves, atom.symbols)))
+        fixed = tuple(atom for atom in monomial if atom not in moving)
+        factors[moving] = factors.get(moving, 0) + from_terms([(fixed, coefficient)])
+    return sorted(factors.items(), key=lambda pair: [atom.text for atom in pair[0]])
