@@ -22,6 +22,8 @@ GONE_FROM_PADDLE = {
 # It writes these only in the legacy format.
 LEGACY_ONLY = {"increment", "lrn", "matmul_with_flatten", "soft_relu"}
 LEGACY_ONLY |= {name for name in OPERATORS if name.startswith("legacy_")}
+# It runs this only in the legacy format.
+LEGACY_ONLY |= {"fake_channel_wise_quantize_abs_max"}
 # Random numbers, control flow and the cutting of gradients have no single answer, and tests of their own.
 TESTED_APART = set("bernoulli gaussian multinomial randint randperm uniform if while share_data".split())  # noqa: SIM905
 # Paddle writes these only for a Python list in a loop.

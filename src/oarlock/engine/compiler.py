@@ -26,9 +26,11 @@ from oarlock.ir.builder import DependsOnDataError
 from oarlock.ir.regions import needed_nodes, trimmed
 from oarlock.ir.rewrite import remove_dead_nodes
 from oarlock.ir.sizes import symbols_of
+from oarlock.passes.integers import is_quantized, simulate_integers, use_integers
 from oarlock.primitives import Primitive, concat
 
 _REFERENCE = check_options("reference")
+_WITHOUT_INTEGER_KERNELS = ("cuda", "tensorrt")
 
 
 def compile_program(
@@ -87,14 +89,18 @@ def _leave_appending(body: Graph) -> dict[int, int]:
 
 
 def compile_graph(graph: Graph, options: Options, progress: Progress = lambda activity: None) -> Plan:
-    """The reference back end, when asked for, runs the graph as it was lowered, so it also checks the passes."""
+    """The reference back end, when asked for, runs the graph without optimising it, so it also checks the passes."""
     markers = markers_for(options)
     origins = list(dict.fromkeys(node.origin for node in graph.nodes if node.outputs))
+    if options.backend in _WITHOUT_INTEGER_KERNELS and is_quantized(graph):
+        simulate_integers(graph)
     if options.backend == "reference":
+        if is_quantized(graph):
+            use_integers(graph)
         segments = partition(graph, markers)
     else:
         progress("optimising the graph")
-        segments = optimize_and_partition(graph, markers)
+        segments = optimize_and_partition(graph, markers, is_quantized(graph))
 
     numbers = {value: number for number, value in enumerate(graph.inputs)}
 

@@ -13,6 +13,7 @@ from oarlock.ir.types import static_shape
 from oarlock.operators.operator import Operand
 from oarlock.operators.padding import PAD3D_FORMATS
 from oarlock.passes import optimize
+from oarlock.passes.integers import use_integers, widen_for_each_reader
 
 _NO_WORK = "it needs no work at run time"
 
@@ -64,7 +65,7 @@ class EngineMarker(PlainMarker):
         return None
 
 
-def optimize_and_partition(graph: Graph, markers: Sequence[PlainMarker]) -> list[Segment]:
+def optimize_and_partition(graph: Graph, markers: Sequence[PlainMarker], in_integers: bool = False) -> list[Segment]:
     """Operators are marked and counted first, since the passes merge them, and would move work across borders."""
     first = markers[0]
     assert isinstance(first, EngineMarker)
@@ -75,6 +76,10 @@ def optimize_and_partition(graph: Graph, markers: Sequence[PlainMarker]) -> list
         held = {node: reason for node in plain if (reason := first.operator_refusal(node))}
     with _sealed(graph, held):
         optimize(graph)
+        if in_integers:
+            use_integers(graph)
+            optimize(graph)
+            widen_for_each_reader(graph)
     counted = replace(first, min_subgraph_size=min(first.min_subgraph_size, 1), held=held)
     return partition(graph, [counted, *markers[1:]])
 

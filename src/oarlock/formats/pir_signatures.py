@@ -60,6 +60,9 @@ cumprod = t dim:i32 exclusive:bool reverse:bool -> t
 cumsum = t i32 flatten:bool exclusive:bool reverse:bool -> t
 deformable_conv = t t t t strides:i32[] paddings:i32[] dilations:i32[] deformable_groups:i32 groups:i32 im2col_step:i32
     -> t
+dequantize_abs_max fake_dequantize_max_abs = t t max_range:f32 -> t
+dequantize_linear quantize_linear = t t t t t quant_axis:i32 bit_length:i32 qmin:i32 qmax:i32 round_type:i32
+    is_test:bool only_observer:bool -> t t t t
 diag = t offset:i32 padding_value:f32 -> t
 diag_embed = t offset:i32 dim1:i32 dim2:i32 -> t
 diagonal trace = t offset:i32 axis1:i32 axis2:i32 -> t
@@ -74,6 +77,13 @@ empty_like = t dtype:dtype place:place -> t
 expand reshape squeeze tile unsqueeze = t ints -> t
 expand_as = t t target_shape:i64[] -> t
 eye = f32 f32 dtype:dtype place:place -> t
+fake_channel_wise_dequantize_max_abs = t list quant_bits:i32[] quant_axis:i32 x_num_col_dims:i32 -> t
+fake_channel_wise_quantize_abs_max = t bit_length:i32 round_type:i32 quant_axis:i32 is_test:bool -> t t
+fake_channel_wise_quantize_dequantize_abs_max = t bit_length:i32 round_type:i32 quant_axis:i32 -> t t
+fake_quantize_abs_max fake_quantize_dequantize_abs_max = t bit_length:i32 round_type:i32 -> t t
+fake_quantize_dequantize_moving_average_abs_max fake_quantize_moving_average_abs_max = t t t t moving_rate:f32
+    bit_length:i32 is_test:bool round_type:i32 -> t t t t
+fake_quantize_range_abs_max = t t t window_size:i32 bit_length:i32 is_test:bool round_type:i32 -> t t t
 fc = t t t in_num_col_dims:i32 activation_type:str padding_weights:bool -> t
 flatten = t start_axis:i32 stop_axis:i32 -> t
 flip = t axis:i32[] -> t
@@ -122,6 +132,7 @@ max_pool2d_with_index max_pool3d_with_index = t kernel_size:i32[] strides:i32[] 
     adaptive:bool ceil_mode:bool -> t t
 maxout = t groups:i32 axis:i32 -> t
 mish = t lambda:f32 -> t
+moving_average_abs_max_scale = t t t moving_rate:f32 is_test:bool -> t t t t
 multiclass_nms3 = t t t score_threshold:f32 nms_top_k:i32 keep_top_k:i32 nms_threshold:f32 normalized:bool nms_eta:f32
     background_label:i32 -> t t t
 multinomial = t i32 replacement:bool -> t

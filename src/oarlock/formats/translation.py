@@ -1,5 +1,6 @@
 """Turns a legacy operator's slots and attributes into the arguments of the operator with its PIR signature."""
 
+import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
@@ -43,6 +44,8 @@ _HINTS = frozenset(
 )
 # Paddle's own passes set these to fuse more work into an operator. In a saved model they are off.
 _FUSION_PREFIXES = ("fuse_", "fused_")
+# What PaddleSlim notes on ordinary operators: the ranges that it saw, and how it quantised their operands.
+_CALIBRATION_NOTE = re.compile(r"\w+\d_threshold|quantization_type|(activation|weight)_bits|bit_length")
 
 
 def translate(translation: Translation, slots: Mapping[str, list[Any]], attrs: Arguments) -> tuple[str, Arguments]:
@@ -66,4 +69,6 @@ def _has_no_effect(translation: Translation, name: str, value: Any) -> bool:
         return bool(value == translation.fixed[name])
     if name in _HINTS or name in translation.ignored or name == "is_test":
         return True
+    if _CALIBRATION_NOTE.fullmatch(name):
+        return "quantize" not in translation.operator or name != "bit_length"
     return name.startswith(_FUSION_PREFIXES) and (value == 1 if name == "fused_output_scale" else not value)

@@ -1,7 +1,8 @@
 """Folds chains of scales and shifts, batch norm among them, into the weights of a neighbouring product.
 
 A product is a convolution, or a matrix product, with constant weights. Left alone: a shift before a padded
-convolution, since the padding must stay zero; constants that vary by position; and non-finite constants.
+convolution, since the padding must stay zero; constants that vary by position; non-finite constants; and the
+scales on either side of a `quantize`, which the integer pass and the ONNX export read.
 """
 
 import numpy as np
@@ -16,6 +17,8 @@ from oarlock.primitives.windows import reads_padding
 def fold_into_producer(graph: Graph, node: Node) -> Value | None:
     """`(product + b) * s` becomes `product' + b * s`, and `(product + b) + c` becomes `product + (b + c)`."""
     if not (step := _per_channel_step(node.output)) or not graph.has_one_use(step[0]):
+        return None
+    if node.op is p.multiply and any(user.op is p.quantize for user in node.output.users):
         return None
     x, amount = step
     bias = None
@@ -34,6 +37,8 @@ def fold_into_consumer(graph: Graph, node: Node) -> Value | None:
     if not _product(node.output) or not (step := _per_channel_step(node.inputs[0])):
         return None
     x, amount = step
+    if x.made_by(p.quantize):
+        return None
     weight = node.inputs[1]
     scaled = p.multiply(weight, _by_weight_row(node, amount))
     if node.inputs[0].made_by(p.multiply):

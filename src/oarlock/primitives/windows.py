@@ -162,3 +162,13 @@ def reads_padding(shape: Shape, window: Sequence[Size], attrs: Mapping[str, Any]
         attrs["padding"][axis] == 0 and proved_at_least(shape[axis + 1], last_tap(window, attrs, axis) + 1)
         for axis in range(2)
     )
+
+
+def always_sees_image(node: Node) -> bool:
+    """True only where each window of a pool is proved to hold an element of the image."""
+    attrs = node.attrs
+    return attrs["dilations"] == (1, 1) and all(
+        proved_at_least(attrs["window"][axis], attrs["padding"][axis] + 1)
+        and proved_at_least(node.inputs[0].shape[axis + 1], last_tap((1, 1), attrs, axis) + 1)
+        for axis in range(2)
+    )
