@@ -216,6 +216,7 @@ def main() -> None:
     options = parse_arguments()
     if not torch.cuda.is_available():
         sys.exit("PyTorch finds no GPU")
+    torch.cuda.set_per_process_memory_fraction(0.5)  # While it tunes, cuDNN may take all that there is.
     file = options.peer_times
     stored = json.loads(file.read_text()) if file and file.exists() else {}
     peer_results = {event: PeerResult(*fields) for event, fields in stored.items()}

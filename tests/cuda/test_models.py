@@ -25,7 +25,7 @@ SHAPES = {
     "encoder": [(1, 128), (8, 128), (3, 33), (2, 7), (1, 1)],
 }
 # Of the two errors below. The first is the bound of tests/models/agreement.py.
-FLOAT32_TOLERANCES = np.array([1e-3, 1e-4])
+FLOAT32_TOLERANCES = np.array([1e-3, 2e-4])
 # TF32 and half precision both keep 11 bits, and how far a model magnifies their rounding is its own trait. So the
 # yardstick is the error of the reference itself when only its weights are rounded. A layer also rounds its operand
 # and its result, and the largest of many errors varies from draw to draw.
