@@ -3,7 +3,9 @@
 import threading
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
 
 from oarlock.backends.interface import Call, Step
 from oarlock.engine.plan import Plan
@@ -11,6 +13,9 @@ from oarlock.engine.readings import MismatchError
 from oarlock.engine.size_advice import describe_broken_guard
 from oarlock.errors import InputError, OperandError
 from oarlock.ir import Array, Symbol
+
+if TYPE_CHECKING:
+    from oarlock.backends.cuda.driver import Gpu
 
 _MOST_VARIANTS = 16
 _MOST_REMEMBERED_SHAPES = 256
@@ -57,12 +62,15 @@ class Routine:
     def has_served(self, shapes: _Shapes) -> bool:
         return shapes in self._served
 
-    def run(self, arrays: Sequence[Array], threads: int, seconds: list[float] | None = None) -> Outcome:
+    def run(
+        self, arrays: Sequence[Array], threads: int, seconds: list[float] | None = None, gpu: "Gpu | None" = None
+    ) -> Outcome:
+        """`gpu` is as for `Plan.run`."""
         shapes = tuple([array.shape for array in arrays])
         served = self._served.get(shapes)
         if served and not served[0].checkpoints:
             plan, sizes = served
-            return Outcome(plan.run(arrays, Call(sizes, threads, seconds)), plan, sizes)
+            return Outcome(plan.run(arrays, Call(sizes, threads, seconds), gpu), plan, sizes)
         readings: dict[str, tuple[int, ...]] = {}
         rewind = _mark_random_numbers() if self.plan.may_draw_before_reading else lambda: None
         for plan, is_new in self._candidates(served[0] if served else self.plan, arrays, rewind):
@@ -71,7 +79,7 @@ class Routine:
                 continue
             call = Call(dict(admitted), threads, seconds, readings)
             try:
-                outputs = plan.run(arrays, call)
+                outputs = plan.run(arrays, call, gpu)
             except MismatchError:
                 rewind()
                 if seconds:
@@ -106,7 +114,7 @@ class Routine:
 
     def _compile(self, example: Example, rewind: Callable[[], None]) -> Plan:
         try:
-            return self._compile_variant(example)
+            return self._compile_variant(example._replace(arrays=list(map(np.asarray, example.arrays))))
         except OperandError as error:
             shapes = zip(self.plan.inputs, (list(array.shape) for array in example.arrays), strict=True)
             given = ", ".join(f"{name!r} of shape {shape}" for name, shape in shapes)

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from oarlock.backends.tensorrt.cuda import open_gpu
+from oarlock.backends.cuda.driver import open_gpu
 from oarlock.backends.tensorrt.library import find_library
 from oarlock.engine.building import engine_for
 from oarlock.engine.engine import Engine

@@ -2,7 +2,7 @@
 
 import os
 
-from oarlock.backends.tensorrt.cuda import open_gpu
+from oarlock.backends.cuda.driver import open_gpu
 
 
 def device_count() -> int:

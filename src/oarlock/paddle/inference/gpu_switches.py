@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from oarlock.backends.tensorrt.cuda import open_gpu
+from oarlock.backends.cuda.driver import open_gpu
 from oarlock.backends.tensorrt.settings import TensorRTSettings
 from oarlock.engine.profile import Profile
 from oarlock.errors import InputError, UnsupportedError
