@@ -42,7 +42,8 @@ def markers_for(options: Options) -> list[PlainMarker]:
     elif options.backend == "onednn":
         from oarlock.backends.onednn.backend import OneDnnBackend
 
-        engines = [OneDnnBackend(options.precision, options.float_ops), CpuBackend(options.target)]
+        cpu = CpuBackend(options.target)
+        engines = [OneDnnBackend(options.precision, options.float_ops, cpu), cpu]
     else:
         engines = [CpuBackend(options.target, options.precision, options.float_ops)]
     first = EngineMarker(engines[0], options.disabled_ops, options.min_subgraph_size)

@@ -1,0 +1,109 @@
+"""Finds oneDNN, checks the status of each call, and frees what the calls create."""
+
+import ctypes
+import functools
+import os
+import platform
+import threading
+import weakref
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from oarlock.backends.onednn import api
+from oarlock.errors import OarlockError, UnsupportedError
+
+_VARIABLE = "OARLOCK_DNNL"
+_FILE = f"libdnnl.{api.MAJOR_VERSION}.dylib" if platform.system() == "Darwin" else f"libdnnl.so.{api.MAJOR_VERSION}"
+_ADVICE = (
+    f"Install oneDNN {api.MAJOR_VERSION}, for example with `micromamba create -p FOLDER -c conda-forge onednn`, "
+    f"and start Python with FOLDER/lib in LD_LIBRARY_PATH. Or set {_VARIABLE} to the path of {_FILE}, "
+    "which is enough where the system's libstdc++ is as new as the one that oneDNN was built with"
+)
+
+
+class DeclinedError(UnsupportedError):
+    """oneDNN has no fit kernel for these sizes."""
+
+
+class Handle:
+    """An object of oneDNN's, which lives as long as this one. ctypes passes it as its address."""
+
+    def __init__(self, address: int | None) -> None:
+        self._as_parameter_ = self.address = address
+
+
+class Library:
+    def __init__(self, path: str) -> None:
+        shared = ctypes.CDLL(path)
+        self._functions: dict[str, Any] = {}
+        self._bind(shared, "version", *api.FUNCTIONS["version"])
+        version = self.ask("version").contents
+        if version.major != api.MAJOR_VERSION:
+            raise UnsupportedError(f"{path} is oneDNN {version.major}.{version.minor}. {_ADVICE}")
+        for name, (result, arguments) in api.FUNCTIONS.items():
+            self._bind(shared, name, result, arguments)
+        for name, arguments in api.PROCEDURES.items():
+            self._bind(shared, name, ctypes.c_int, arguments)
+        self.engine = self.create("engine", "engine_create", api.ENGINE_CPU, 0)
+
+        isa = self.ask("get_effective_cpu_isa") if platform.machine() == "x86_64" else 0
+        self.has_vnni = any(isa & bits == bits for bits in (api.ISA_AVX2_VNNI, api.ISA_AVX512_VNNI))
+        self.has_bf16 = isa & api.ISA_AVX512_BF16 == api.ISA_AVX512_BF16
+
+        # A look-up in the library also searches those that it links to, so it finds the right OpenMP.
+        self._openmp = shared if version.cpu_runtime == api.RUNTIME_OPENMP else None
+        self._is_forked = False
+        # Held while primitives are made, so that no fork copies oneDNN's own locks while they are taken.
+        self.making = threading.RLock()
+        os.register_at_fork(before=self.making.acquire, after_in_parent=self.making.release, after_in_child=self._reset)
+
+    def _bind(self, shared: ctypes.CDLL, name: str, result: Any, arguments: list[Any]) -> None:
+        function = self._functions[name] = getattr(shared, f"dnnl_{name}")
+        function.restype, function.argtypes = result, arguments
+
+    def ask(self, name: str, *arguments: Any) -> Any:
+        return self._functions[name](*arguments)
+
+    def call(self, name: str, *arguments: Any) -> None:
+        if status := self._functions[name](*arguments):
+            kind = {api.OUT_OF_MEMORY: MemoryError, api.UNIMPLEMENTED: DeclinedError}.get(status, OarlockError)
+            raise kind(f"oneDNN's dnnl_{name} failed: {self.ask('status2str', status).decode()}")
+
+    def create(self, kind: str, name: str, *arguments: Any) -> Handle:
+        address = ctypes.c_void_p()
+        self.call(name, ctypes.byref(address), *arguments)
+        handle = Handle(address.value)
+        # At exit, another thread may still be using it.
+        weakref.finalize(handle, self.call, f"{kind}_destroy", address).atexit = False
+        return handle
+
+    @contextmanager
+    def using_threads(self, wanted: int) -> Iterator[int]:
+        """Yields the count in force. It is the calling thread's setting, which other users of OpenMP share."""
+        if self._openmp is None:
+            yield wanted
+            return
+        # In a forked child, OpenMP would wait for ever for its parent's workers.
+        threads, before = 1 if self._is_forked else wanted, self._openmp.omp_get_max_threads()
+        self._openmp.omp_set_num_threads(threads)
+        try:
+            yield threads
+        finally:
+            self._openmp.omp_set_num_threads(before)
+
+    def _reset(self) -> None:
+        self._is_forked = True
+        self.making.release()
+
+
+def find_library() -> Library:
+    return _open(os.environ.get(_VARIABLE) or _FILE)
+
+
+@functools.cache
+def _open(path: str) -> Library:
+    try:
+        return Library(path)
+    except (OSError, AttributeError) as error:
+        raise UnsupportedError(f"cannot load oneDNN from {path}: {error}. {_ADVICE}") from None

@@ -1,0 +1,174 @@
+"""One primitive with its post-ops, for every size. It makes oneDNN's kernels as sizes come, and keeps the latest."""
+
+import functools
+import logging
+import math
+import weakref
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, fields
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from oarlock import primitives as p
+from oarlock.backends.interface import Call
+from oarlock.backends.onednn import api
+from oarlock.backends.onednn.api import Algorithm
+from oarlock.backends.onednn.kernel import Kernel, implementation_of, new_reorder
+from oarlock.backends.onednn.library import DeclinedError, Handle, Library, find_library
+from oarlock.backends.onednn.memory import Layout
+from oarlock.backends.onednn.problems import Problem
+from oarlock.backends.onednn.stand_in import StandIn
+from oarlock.ir import Array, DType, Symbol, TensorType
+from oarlock.ir.graph import Op
+from oarlock.ir.sizes import evaluate, symbols_of
+
+# For each operation of a model.
+MOST_KERNELS = 32
+_SYMBOLIC_ATTRS = ("padding", "size")
+_log = logging.getLogger("oarlock")
+
+# The shape, the strides in bytes and the dtype of each input.
+_Inputs = tuple[tuple[tuple[int, ...], tuple[int, ...], DType], ...]
+
+
+@dataclass(frozen=True)
+class Recipe:
+    op: Op
+    attrs: Mapping[str, Any]
+    # By oneDNN's number for each: a constant, or the position of an input.
+    operands: dict[int, Array | int]
+    post_ops: list[tuple[Algorithm, float, float]]
+    result: TensorType
+    computed_as: DType | None
+
+
+@dataclass(eq=False)
+class _Packed:
+    """Constant weights in a layout that oneDNN chose. They last while a kernel uses them."""
+
+    layout: Handle
+    data: Array
+
+
+class _Operand(NamedTuple):
+    # A constant, or the position of an input.
+    source: Array | int
+    # What converts it on each run.
+    reorder: Kernel | None = None
+    owner: _Packed | None = None
+
+
+@dataclass
+class _Prepared:
+    kernel: Kernel
+    operands: list[_Operand]
+    shape: tuple[int, ...]
+
+
+@dataclass(eq=False)
+class Operation:
+    recipe: Recipe
+    # The same work, for what oneDNN cannot do or would get wrong.
+    stand_in: StandIn
+
+    def __post_init__(self) -> None:
+        recipe = self.recipe
+        sizes = [*recipe.result.shape, *(size for name in _SYMBOLIC_ATTRS for size in recipe.attrs.get(name, ()))]
+        self._symbols = list({symbol for size in sizes for symbol in symbols_of(size)})
+        # It holds no reference to this object, so kernels and weights go as soon as the model does.
+        prepare = functools.partial(_prepare, find_library(), recipe, self._symbols, weakref.WeakSet())
+        self._prepare: Callable[..., _Prepared | None] = functools.lru_cache(MOST_KERNELS)(prepare)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Operation, tuple(getattr(self, field.name) for field in fields(self))
+
+    def run(self, inputs: Sequence[Array], call: Call, threads: int) -> Array:
+        """Each input is dense, or a transposed view of a dense array. `threads` is OpenMP's count."""
+        sizes = tuple([call.sizes[symbol] for symbol in self._symbols])
+        prepared = self._prepare(tuple([(x.shape, x.strides, x.dtype) for x in inputs]), sizes, threads)
+        if prepared is None:
+            if all(x.flags.c_contiguous for x in inputs):
+                return self.run_stand_in(inputs, call)
+            return self.run([np.ascontiguousarray(x) for x in inputs], call, threads)
+        operands = []
+        for source, reorder in prepared.operands:
+            array = (
+                inputs[source] if isinstance(source, int) else source.data if isinstance(source, _Packed) else source
+            )
+            operands.append(reorder.run([array]) if reorder else array)
+        return np.ndarray(prepared.shape, self.recipe.result.dtype, prepared.kernel.run(operands))
+
+    def run_stand_in(self, inputs: Sequence[Array], call: Call) -> Array:
+        return self.stand_in.run(inputs, call)[0].astype(self.recipe.result.dtype, copy=False)
+
+
+def _prepare(
+    library: Library,
+    recipe: Recipe,
+    symbols: list[Symbol],
+    packed: "weakref.WeakSet[_Packed]",
+    inputs: _Inputs,
+    values: tuple[int, ...],
+    threads: int,
+) -> _Prepared | None:
+    """`threads` only tells kernels apart: oneDNN divides the work when it makes one."""
+    problem = _state(library, recipe, inputs, dict(zip(symbols, values, strict=True)))
+    shape = problem.result.shape
+    if math.prod(shape) == 0:
+        return None
+    with library.making:
+        try:
+            description = problem.describe()
+            if implementation_of(library, description).startswith("ref") and recipe.op is not p.concat:
+                raise DeclinedError("it has only its reference kernel, which is very slow")
+            kernel = Kernel(library, description, problem.operands)
+            operands = [_operand(problem, kernel, number, source, packed) for number, source in recipe.operands.items()]
+        except DeclinedError as error:
+            _log.debug("oneDNN declines %s of %s: %s", recipe.op.name, [each[0] for each in inputs], error)
+            return None
+    return _Prepared(kernel, operands, shape)
+
+
+def _state(library: Library, recipe: Recipe, inputs: _Inputs, sizes: Mapping[Symbol, int]) -> Problem:
+    def layout(source: Array | int) -> Layout:
+        if not isinstance(source, int):
+            return Layout.dense(source.dtype, source.shape)
+        shape, strides, dtype = inputs[source]
+        given, dense = Layout(dtype, shape, tuple(s // dtype.itemsize for s in strides)), Layout.dense(dtype, shape)
+        # The stride of an axis of size 1 is arbitrary, and could keep oneDNN from recognising a dense tensor.
+        is_dense = all(size == 1 or a == b for size, a, b in zip(shape, given.strides, dense.strides, strict=True))
+        return dense if is_dense or 0 in shape else given
+
+    attrs = {
+        name: tuple(evaluate(size, sizes) for size in attr) if name in _SYMBOLIC_ATTRS else attr
+        for name, attr in recipe.attrs.items()
+    }
+    return Problem(
+        library,
+        recipe.op,
+        attrs,
+        {number: layout(source) for number, source in recipe.operands.items()},
+        Layout.dense(recipe.result.dtype, [evaluate(size, sizes) for size in recipe.result.shape]),
+        recipe.post_ops,
+        recipe.computed_as,
+        has_constant_weights=isinstance(recipe.operands.get(api.WEIGHTS), np.ndarray),
+    )
+
+
+def _operand(
+    problem: Problem, kernel: Kernel, number: int, source: Array | int, packed: "weakref.WeakSet[_Packed]"
+) -> tuple[Array | _Packed | int, Kernel | None]:
+    if number not in (api.SOURCE, api.WEIGHTS):
+        return source, None
+    library = problem.library
+    given, wanted = problem.operands[number].describe(library), kernel.layouts[number]
+    if library.ask("memory_desc_equal", given, wanted):
+        return source, None
+    if isinstance(source, int) or number == api.SOURCE:
+        return source, new_reorder(library, given, wanted)
+    weights = next((each for each in packed if library.ask("memory_desc_equal", each.layout, wanted)), None)
+    if weights is None:
+        weights = _Packed(wanted, new_reorder(library, given, wanted).run([source]))
+        packed.add(weights)
+    return weights, None
