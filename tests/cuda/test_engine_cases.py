@@ -4,10 +4,20 @@ import numpy as np
 import pytest
 
 from oarlock.engine.building import engine_for
+from tests.cuda import fake_driver
 from tests.testing.engine_cases import REFUSED, cases, convertible_cases, engine_test
 from tests.testing.test_required_engines import POINTS, VALID_POINTS
 
-pytestmark = [pytest.mark.usefixtures("gpu"), pytest.mark.parametrize("precision", ["fp32", "fp16"])]
+pytestmark = pytest.mark.parametrize("precision", ["fp32", "fp16"])
+
+
+@pytest.fixture(autouse=True)
+def device(request, monkeypatch):
+    """The GPU with `--gpu`, and otherwise the emulator behind the stand-in for the driver."""
+    if request.config.getoption("--gpu"):
+        request.getfixturevalue("gpu")
+    else:
+        fake_driver.install(monkeypatch)
 
 
 @pytest.mark.parametrize("case", convertible_cases())
