@@ -146,7 +146,7 @@ def test_tensor_cores_multiply_rows_that_were_copied(dtype):
 
 
 def copy_and_load_fragments(f, x, y):
-    f.start_copy(f.thread * 16, x + f.thread * 8)
+    f.start_copy(f.thread * 16, x + f.thread * 8, f.thread >= 0)
     f.end_copy_group()
     f.await_copies(0)
     f.barrier()
@@ -214,7 +214,7 @@ def writes_at_once(f, y):
 
 
 def copy_in_the_latest_group(f, y):
-    f.start_copy(f.thread * 16, y + f.thread * 4)
+    f.start_copy(f.thread * 16, y + f.thread * 4, f.thread >= 0)
     f.end_copy_group()
     f.await_copies(1)
     f.barrier()
@@ -222,7 +222,7 @@ def copy_in_the_latest_group(f, y):
 
 
 def copy_awaited_after_the_barrier(f, y):
-    f.start_copy(f.thread * 16, y + f.thread * 4)
+    f.start_copy(f.thread * 16, y + f.thread * 4, f.thread >= 0)
     f.end_copy_group()
     f.barrier()
     f.await_copies(0)

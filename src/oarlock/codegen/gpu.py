@@ -57,13 +57,12 @@ class GpuFunction(Function):
         wide = number.to(_U32).to(I64) * (reciprocal & 0xFFFFFFFF)
         return wide.derive(f"lshr {wide}, {(reciprocal >> 32).operand}").to(I32)
 
-    def start_copy(self, place: Reg, source: Pointer, valid: Reg | None = None) -> None:
+    def start_copy(self, place: Reg, source: Pointer, valid: Reg) -> None:
         """One chunk to shared memory, in the background. Where it is not `valid`, zeros, and nothing is read."""
-        size = self.constant(CHUNK_BYTES) if valid is None else select(valid, self.constant(CHUNK_BYTES), 0)
+        size = select(valid, self.constant(CHUNK_BYTES), 0)
         address = source.address.derive(f"addrspacecast {source.address} to ptr addrspace(1)").name
         whole = Reg(self.emitter, I64, self.emitter.pure(f"ptrtoint ptr addrspace(1) {address} to i64"))
-        operands = [self._shared_address(place), whole, *([] if valid is None else [size])]
-        self._assembly(f"cp.async.cg.shared.global [$0], [$1], 16{'' if valid is None else ', $2'};", [], operands)
+        self._assembly("cp.async.cg.shared.global [$0], [$1], 16, $2;", [], [self._shared_address(place), whole, size])
 
     def end_copy_group(self) -> None:
         self._assembly("cp.async.commit_group;")

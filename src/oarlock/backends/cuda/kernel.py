@@ -43,14 +43,6 @@ class Job:
         return common_factor(extent, CHUNK_BYTES // max(itemsize, 2))
 
 
-@dataclass(frozen=True)
-class Filler:
-    """Memory to read instead, where a load is not valid."""
-
-    valid: Reg
-    memory: Pointer
-
-
 class Kernel(GroupKernel):
     f: GpuFunction
 
@@ -90,22 +82,22 @@ class Kernel(GroupKernel):
         with self.f.when(number < self.index(product(counts))):
             yield self.place(number, counts)
 
-    def filler(self, memory: Pointer, number: float, valid: Reg | None) -> Filler | None:
-        if valid is None:
-            return None
+    def filler(self, memory: Pointer, number: float) -> Pointer:
+        """A run of one number that can be read in place of the memory."""
         key = memory.element, number
         if key not in self._fillers:
             self._fillers[key] = self.table(np.full(CHUNK_BYTES, number, f"float{memory.element.bits}"))
-        return Filler(valid, self._fillers[key])
+        return self._fillers[key]
 
     def lane_index(self, size: Size, at: Lanes) -> Reg:
         return from_lanes([self.f.constant(self.index(size, _in_lane(at, lane))) for lane in range(at.width)])
 
-    def load(self, memory: Pointer, offset: Size, at: Lanes, filler: Filler | None = None) -> Reg:
+    def load(self, memory: Pointer, offset: Size, at: Lanes, guard: tuple[Reg, Pointer] | None = None) -> Reg:
+        """`guard` says whether the place is valid, and what to read if it is not."""
         loads = []
         for pointer, lanes in self._runs(memory, offset, at):
-            if filler is not None:
-                pointer = replace(pointer.or_else(filler.valid, filler.memory), alignment=pointer.alignment)
+            if guard is not None:
+                pointer = replace(pointer.or_else(*guard), alignment=pointer.alignment)
             loads.append(pointer.load(lanes))
         return from_lanes(loads)
 

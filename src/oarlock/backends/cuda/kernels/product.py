@@ -10,7 +10,7 @@ from oarlock.backends.cuda.kernels.tiles import ROW_PADDING, Tile, choose_tiles,
 from oarlock.backends.generated.fused import Fused
 from oarlock.backends.generated.kernel import Lanes
 from oarlock.codegen.gpu import CHUNK_BYTES
-from oarlock.codegen.registers import Index, select, smaller
+from oarlock.codegen.registers import Reg, select, smaller
 from oarlock.codegen.types import F32
 from oarlock.ir import Node
 from oarlock.ir.sizes import product as product_of
@@ -30,7 +30,7 @@ class _Block:
         self.job, self.product, self.tile = job, product, tile
         self.kernel = kernel = Kernel(job, name, tile.threads, str(tile))
         kernel.blocks, kernel.shared_bytes = product_of(tile.grid(product)), tile.shared_bytes
-        kernel.cost = tile_cost(tile, product, job.precision)
+        kernel.cost, kernel.least_blocks = tile_cost(tile, product, job.precision), tile.resident_blocks(job.precision)
         kernel.flops = 2 * product.batches * product.a.lines * product.b.lines * product.a.length
         self.batch, row, column = kernel.place(kernel.f.block, tile.grid(product))
         self.first_row, self.first_column = row * tile.rows, column * tile.columns
@@ -74,10 +74,10 @@ class _Block:
         f.await_copies(0)
 
     def _fetch_first(self, slabs: int) -> None:
-        for slab in range(slabs):
+        for slab in self.kernel.f.range(0, slabs):
             self._fetch(slab, slab * self.tile.stage_bytes)()
 
-    def _fetch(self, slab: Index, stage: Index) -> Callable[[], None]:
+    def _fetch(self, slab: Reg, stage: Reg) -> Callable[[], None]:
         finish_b = self.b.fetch(slab, stage + self.tile.rows * self.tile.chunks * CHUNK_BYTES)
         finish_a = self.a.fetch(slab, stage)
         self.kernel.f.end_copy_group()

@@ -31,6 +31,8 @@ class SlabLoader:
     ) -> None:
         self._kernel, self._product, self._operand, self._chunks = kernel, product, operand, chunks
         self._memory = kernel.pointer(operand.buffer, operand.element)
+        sizes = operand.offset, *(position for position, _ in operand.bounds)
+        self._parts = {size: split_off(size, product.depth) for size in sizes}
         self._run = _longest_run(product, operand)
         self._in_background = self._run == product.per_chunk and operand.element is product.element
         # Neighbouring threads take what lies side by side in memory.
@@ -47,19 +49,19 @@ class SlabLoader:
             line, chunk = (inner, outer) if along_lines else (outer, inner)
             bindings = {product.batch: batch, operand.line: smaller(first + line, kernel.index(operand.lines - 1))}
             self._shares.append((chunk, chunk_place(line, chunk, chunks), bindings))
-            for size in (operand.offset, *(position for position, _ in operand.bounds)):
+            for fixed, _ in self._parts.values():
                 # Computed here, before the loop, it is reused inside.
-                kernel.index(split_off(size, product.depth)[0], bindings)
+                kernel.index(fixed, bindings)
         self._has_share = thread < lines * chunks if lines * chunks < threads else None
 
-    def fetch(self, slab: Index, stage: Index) -> Callable[[], None]:
+    def fetch(self, slab: Reg, stage: Reg) -> Callable[[], None]:
         """Starts the loads. The function that it gives must be called before the slab's barrier."""
         f, per_chunk = self._kernel.f, self._product.per_chunk
         loaded: list[tuple[Reg, Reg]] = []
 
         def start_copies() -> None:
             for chunk, place, bindings in self._shares:
-                f.start_copy(place + stage, *self._source(bindings, (slab * self._chunks + chunk) * per_chunk, slab))
+                f.start_copy(place + stage, *self._source(bindings, (slab * self._chunks + chunk) * per_chunk))
 
         def store() -> None:
             for place, vector in loaded:
@@ -70,7 +72,7 @@ class SlabLoader:
             return lambda: None
         for chunk, place, bindings in self._shares:
             start = (slab * self._chunks + chunk) * per_chunk
-            runs = [self._load(bindings, start + step, slab) for step in range(0, per_chunk, self._run)]
+            runs = [self._load(bindings, start + step) for step in range(0, per_chunk, self._run)]
             loaded.append((place, from_lanes([lane for run in runs for lane in lanes_of(run)]).splat(per_chunk)))
         return lambda: self._if_it_has_a_share(store)
 
@@ -81,28 +83,22 @@ class SlabLoader:
         with self._kernel.f.when(self._has_share):
             emit()
 
-    def _load(self, bindings: Bindings, depth: Reg, slab: Index) -> Reg:
-        source, valid = self._source(bindings, depth, slab)
-        if filler := self._kernel.filler(self._memory, 0, valid):
-            source = source.or_else(filler.valid, filler.memory)
+    def _load(self, bindings: Bindings, depth: Reg) -> Reg:
+        source, valid = self._source(bindings, depth)
+        source = source.or_else(valid, self._kernel.filler(self._memory, 0))
         return source.aligned_for(self._run).load(self._run if self._run > 1 else 0)
 
-    def _source(self, bindings: Bindings, depth: Reg, slab: Index) -> tuple[Pointer, Reg | None]:
+    def _source(self, bindings: Bindings, depth: Reg) -> tuple[Pointer, Reg]:
         kernel, operand = self._kernel, self._operand
 
         def computed(size: Size) -> Reg:
-            fixed, moving = split_off(size, self._product.depth)
+            fixed, moving = self._parts[size]
             moved = kernel.f.constant(kernel.index(moving, {**bindings, self._product.depth: depth}))
             return moved + kernel.index(fixed, bindings)
 
         tests = [computed(position).within(kernel.index(limit)) for position, limit in operand.bounds]
-        slab_length = self._chunks * self._product.per_chunk
-        is_whole = (
-            isinstance(slab, int) and isinstance(operand.length, int) and (slab + 1) * slab_length <= operand.length
-        )
-        if not is_whole or self._has_share is not None:
-            tests.insert(0, depth < kernel.index(operand.length))
-        return self._memory + computed(operand.offset), functools.reduce(Reg.__and__, tests) if tests else None
+        tests.insert(0, depth < kernel.index(operand.length))
+        return self._memory + computed(operand.offset), functools.reduce(Reg.__and__, tests)
 
 
 def _longest_run(product: Product, operand: Operand) -> int:

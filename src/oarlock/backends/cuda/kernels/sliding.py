@@ -17,7 +17,7 @@ from oarlock.ir import Node, Size
 from oarlock.ir.sizes import ceil_divide
 from oarlock.primitives.windows import reads_padding
 
-_THREADS, _WIDEST = 128, 4
+_THREADS, _LEAST_BLOCKS, _WIDEST = 128, 5, 4
 # Neighbours share most of their loads, but a small image needs every thread that it can get.
 _COLUMNS = (1, 4)
 _MOST_UNROLLED_COLUMNS, _MOST_UNROLLED_TAPS = 7, 25
@@ -52,6 +52,7 @@ class _Sliding:
             for number, total in enumerate(self._totals(place)):
                 with f.when(first + number < kernel.index(columns)):
                     fused.write(self._lanes({**place, self.column: first + number}), total)
+        kernel.least_blocks = _LEAST_BLOCKS
         taps = math.prod(self.window)
         kernel.flops = 2 * taps * self.node.output.type.count if self.node.op is p.conv else 0
         kernel.cost = kernel.waves * (taps * (self.columns + 2) + 8 * self.columns)
@@ -89,8 +90,8 @@ class _Sliding:
         tested = bounds if self.is_padded else bounds[1:] if self.columns > 1 else []
         inside = [kernel.f.constant(kernel.index(i, at.bindings)).within(kernel.index(end)) for i, end in tested]
         memory = kernel.memory(self.x)
-        filler = kernel.filler(memory, self.neutral, functools.reduce(Reg.__and__, inside) if inside else None)
-        return kernel.load(memory, kernel.offset(self.x, (self.image.size, row, column, self.channel.size)), at, filler)
+        guard = (functools.reduce(Reg.__and__, inside), kernel.filler(memory, self.neutral)) if inside else None
+        return kernel.load(memory, kernel.offset(self.x, (self.image.size, row, column, self.channel.size)), at, guard)
 
     def _lanes(self, bindings: Bindings) -> Lanes:
         return Lanes(bindings, self.channel, self.width)

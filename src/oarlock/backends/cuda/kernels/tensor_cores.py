@@ -9,7 +9,7 @@ from oarlock.backends.cuda.kernels.tiles import FRAGMENT_CHUNKS, FRAGMENT_LINES,
 from oarlock.codegen.function import Variable
 from oarlock.codegen.gpu import CHUNK_BYTES, WARP
 from oarlock.codegen.lanes import from_lanes
-from oarlock.codegen.registers import Index, Reg, select
+from oarlock.codegen.registers import Reg, select
 from oarlock.codegen.types import F32, I32
 from oarlock.codegen.vector_math import absolute
 
@@ -38,7 +38,7 @@ class WarpSums:
         self._sums = self._zeros()
         self._corrections = self._zeros() if precision == "fp32" else {}
 
-    def add_slab(self, stage: Index) -> None:
+    def add_slab(self, stage: Reg) -> None:
         tile, product = self._tile, self._product
         b_stage = stage + tile.rows * tile.chunks * CHUNK_BYTES
         steps = tile.chunks // tile.slices
@@ -66,7 +66,7 @@ class WarpSums:
         return {(row, column): [self._f.variable(zero) for _ in range(_SUMS)] for row in rows for column in columns}
 
     def _fragments(
-        self, operand: Operand, stage: Index, start: tuple[Reg, Reg], chunk: Reg, lines: int
+        self, operand: Operand, stage: Reg, start: tuple[Reg, Reg], chunk: Reg, lines: int
     ) -> list[list[Reg]]:
         chunks = self._tile.chunks
         first = chunk_place(start[0], start[1] + chunk, chunks) + stage
