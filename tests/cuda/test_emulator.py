@@ -76,6 +76,11 @@ def test_float_functions(function, expected):
         np.testing.assert_allclose(mapped(function, x.dtype, x), expected(x), rtol=1e-6)
 
 
+def test_denormal_operands_and_results_are_zero():
+    a, b = np.resize(np.float32([1e-40, -1e-20, 1e-18]), WARP), np.resize(np.float32([1e10, 1e-20, 1e-18]), WARP)
+    assert mapped(lambda a, b: a * b, a.dtype, a, b)[:3].tobytes() == np.float32([0, -0.0, a[2] * b[2]]).tobytes()
+
+
 def test_vectors_of_halves():
     def body(f, x, y):
         at = f.thread * 8

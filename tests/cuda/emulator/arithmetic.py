@@ -22,10 +22,6 @@ def _extreme(pick, negative_zero_wins):
     return lambda a, b: np.where(a == b, np.where(np.signbit(a) == negative_zero_wins, a, b), pick(a, b))
 
 
-def _flushed(x):
-    return np.where(abs(x) < np.finfo(x.dtype).tiny, np.copysign(0, x), x)
-
-
 def _wider(dtype):
     return np.dtype(f"{dtype.kind}{2 * dtype.itemsize}")
 
@@ -139,9 +135,13 @@ def compile_arithmetic(instruction, operands):
         return _unpack(instruction, operands)
     if instruction.name == "mov" and isinstance(sources[0], list):
         sources = sources[0]
-    function, result, types = _signature(instruction, len(sources))
-    readers = [operands.reader(source, type) for source, type in zip(sources, types, strict=True)]
-    write = operands.writer(destination, result)
+    function, result, types = _signature(instruction._replace(modifiers=instruction.modifiers - {"ftz"}), len(sources))
+    flushes = "ftz" in instruction.modifiers
+    reader, writer = (
+        (operands.flushing_reader, operands.flushing_writer) if flushes else (operands.reader, operands.writer)
+    )
+    readers = [reader(source, type) for source, type in zip(sources, types, strict=True)]
+    write = writer(destination, result)
     match readers:
         case [a]:
             return lambda batch, r: write(r, function(a(r)))
@@ -166,10 +166,8 @@ def _signature(instruction, count):
         start = sum(WINDOWS.get(modifier, 0) for modifier in modifiers) << REGION_BITS
         return (lambda x: x - start) if "to" in modifiers else (lambda x: x + start), type, [type]
     if type.kind == "f" and name in _FLOAT:
-        allow(instruction, "rn", "approx", "full", "ftz", "NaN")
-        function = (_PASSING_NAN if "NaN" in modifiers else _FLOAT)[name]
-        flushing = lambda *values: _flushed(function(*map(_flushed, values)))  # noqa: E731
-        return flushing if "ftz" in modifiers else function, type, [type] * count
+        allow(instruction, "rn", "approx", "full", "NaN")
+        return (_PASSING_NAN if "NaN" in modifiers else _FLOAT)[name], type, [type] * count
     if name in ("mul", "mad"):
         allow(instruction, "lo", "hi", "wide")
         result = _wider(type) if "wide" in modifiers else type

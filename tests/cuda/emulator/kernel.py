@@ -74,7 +74,7 @@ class Kernel:
                 raise KernelError(f"{self.name}: {error}") from None
 
     def _start_stretch(self):
-        self._operands.start_block()
+        self._operands.start_stretch()
         self._stretches.append(_Stretch(self._operands.needed, self._operands.written, len(self._stretches) + 1))
         return self._stretches[-1]
 

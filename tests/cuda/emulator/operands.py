@@ -6,17 +6,19 @@ A register is an array with one element for each thread, or a single one for all
 import numpy as np
 
 SPECIAL_REGISTERS = dict.fromkeys(["%tid.x", "%ntid.x", "%ctaid.x", "%nctaid.x", "%laneid"], np.dtype("u4"))
+_LEAST_NORMAL = np.finfo(np.float32).tiny
 
 
 class Operands:
     def __init__(self, module):
         self.module = module
         self.types = module.registers | SPECIAL_REGISTERS
-        # What the instructions since `start_block` have read before writing it, and what they have written.
-        self.needed, self.written = set(), set()
+        self.start_stretch()
 
-    def start_block(self):
+    def start_stretch(self):
+        # What the instructions from here on read before they write it, and what they write.
         self.needed, self.written = set(), set()
+        self._free_of_denormals = set()
 
     def unset(self, name):
         """All ones, like fresh memory."""
@@ -47,6 +49,7 @@ class Operands:
         if name == "_":
             return lambda registers, value: None
         self.written.add(name)
+        self._free_of_denormals.discard(name)
         held = self.types[name]
         if held.itemsize < dtype.itemsize:
             raise TypeError(f"{name} is too narrow for {dtype}")
@@ -59,6 +62,23 @@ class Operands:
             registers[name] = value if value.dtype is held else value.view(held)
 
         return widen if held.itemsize > dtype.itemsize else assign
+
+    def flushing_reader(self, name, dtype):
+        """For an instruction that takes denormal float32 numbers as zeros."""
+        read = self.reader(name, dtype)
+        if dtype != np.float32 or name in self._free_of_denormals:
+            return read
+        if name not in self.types:
+            constant = _flushed(read(None))
+            return lambda registers: constant
+        return lambda registers: _flushed(read(registers))
+
+    def flushing_writer(self, name, dtype):
+        write = self.writer(name, dtype)
+        if dtype != np.float32:
+            return write
+        self._free_of_denormals.add(name)
+        return lambda registers, value: write(registers, _flushed(value))
 
     def address(self, operand):
         """Reads `[base+offset]`, which wraps at the width of its register."""
@@ -83,6 +103,10 @@ class Operands:
         if dtype.kind == "b":
             return np.array([number != 0])
         return np.array([number % (1 << 8 * dtype.itemsize)], f"u{dtype.itemsize}").view(dtype)
+
+
+def _flushed(x):
+    return x * (abs(x) >= _LEAST_NORMAL)
 
 
 def listed(operand):
