@@ -92,10 +92,8 @@ class Operation:
                 return self.run_stand_in(inputs, call)
             return self.run([np.ascontiguousarray(x) for x in inputs], call, threads)
         operands = []
-        for source, reorder in prepared.operands:
-            array = (
-                inputs[source] if isinstance(source, int) else source.data if isinstance(source, _Packed) else source
-            )
+        for source, reorder, _ in prepared.operands:
+            array = inputs[source] if isinstance(source, int) else source
             operands.append(reorder.run([array]) if reorder else array)
         return np.ndarray(prepared.shape, self.recipe.result.dtype, prepared.kernel.run(operands))
 
@@ -158,17 +156,17 @@ def _state(library: Library, recipe: Recipe, inputs: _Inputs, sizes: Mapping[Sym
 
 def _operand(
     problem: Problem, kernel: Kernel, number: int, source: Array | int, packed: "weakref.WeakSet[_Packed]"
-) -> tuple[Array | _Packed | int, Kernel | None]:
+) -> _Operand:
     if number not in (api.SOURCE, api.WEIGHTS):
-        return source, None
+        return _Operand(source)
     library = problem.library
     given, wanted = problem.operands[number].describe(library), kernel.layouts[number]
     if library.ask("memory_desc_equal", given, wanted):
-        return source, None
+        return _Operand(source)
     if isinstance(source, int) or number == api.SOURCE:
-        return source, new_reorder(library, given, wanted)
+        return _Operand(source, new_reorder(library, given, wanted))
     weights = next((each for each in packed if library.ask("memory_desc_equal", each.layout, wanted)), None)
     if weights is None:
         weights = _Packed(wanted, new_reorder(library, given, wanted).run([source]))
         packed.add(weights)
-    return weights, None
+    return _Operand(weights.data, owner=weights)
