@@ -19,7 +19,11 @@ _emit_unlocked = ffi.lib.LLVMPY_TargetMachineEmitToMemory._cfn
 
 def start_compiling(text: str, target: Target, helpers: Executor) -> Future[bytes]:
     machine = llvm.Target.from_triple(_TRIPLE).create_target_machine(
-        cpu=target.llvm_cpu, opt=1, reloc="pic", codemodel="small"
+        cpu=target.llvm_cpu,
+        features=",".join(f"+{name}" for name in target.extensions),
+        opt=1,
+        reloc="pic",
+        codemodel="small",
     )
     return start_emitting(text, machine, helpers, as_object=True)
 

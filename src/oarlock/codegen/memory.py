@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from oarlock.codegen.registers import Index, Operand, Reg, select
-from oarlock.codegen.types import BIT, BYTE, F32, HALF, POINTER, Type
+from oarlock.codegen.types import BFLOAT, BIT, BYTE, F32, HALF, I32, POINTER, U16, Type
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,7 +19,7 @@ class Pointer:
     element: Type
     # Memory that does not change while the function runs, so that a load can be reused or repeated.
     read_only: bool = False
-    # In bytes, where this very address is known to be a multiple of more than the element's size.
+    # In bytes, where this very address is known to be a multiple of another size than the element's.
     alignment: int = 0
 
     def __add__(self, index: Index) -> Pointer:
@@ -35,6 +35,10 @@ class Pointer:
 
     def viewed_as(self, element: Type) -> Pointer:
         return Pointer(self.address, element, self.read_only)
+
+    def read_as(self, element: Type) -> Pointer:
+        """For a load of several elements as one wider element."""
+        return Pointer(self.address, element, self.read_only, self._bytes)
 
     def aligned_for(self, lanes: int) -> Pointer:
         return Pointer(self.address, self.element, self.read_only, self._bytes * lanes)
@@ -60,12 +64,12 @@ class Pointer:
         if mask is not None:
             return self.load(lanes, mask)
         emitter, type = self.address.emitter, self._stored.vector(lanes)
-        name = emitter.impure(f"load volatile {type}, {self.address}, align {self._bytes}")
+        name = emitter.impure(f"load volatile {type}, {self.address}, align {self.alignment or self._bytes}")
         return self._for_computing(Reg(emitter, type, name))
 
     def store(self, value: Reg, mask: Reg | None = None) -> None:
         emitter = self.address.emitter
-        value = value.to(self._stored) if self.element in (BIT, HALF) else value
+        value = self._for_storing(value)
         if mask is None and not self.address.type.lanes:
             emitter.statement(f"store {value}, {self.address}, align {self.alignment or self._bytes}")
             return
@@ -98,7 +102,7 @@ class Pointer:
 
     @property
     def _stored(self) -> Type:
-        return BYTE if self.element is BIT else self.element
+        return BYTE if self.element is BIT else U16 if self.element is BFLOAT else self.element
 
     @property
     def _bytes(self) -> int:
@@ -111,7 +115,15 @@ class Pointer:
     def _for_computing(self, loaded: Reg) -> Reg:
         if self.element is HALF:
             return loaded.to(F32)
+        if self.element is BFLOAT:
+            return (loaded.to(I32) << 16).bits_as(F32)
         return loaded.to(BIT) if self.element is BIT else loaded
+
+    def _for_storing(self, value: Reg) -> Reg:
+        if self.element is BFLOAT:
+            rounded = BFLOAT.vector(value.type.lanes)
+            return value.derive(f"fptrunc {value} to {rounded}", rounded).bits_as(U16)
+        return value.to(self._stored) if self.element in (BIT, HALF) else value
 
     def _step(self, index: str, lanes: int) -> Pointer:
         type = POINTER.vector(lanes or self.address.type.lanes)

@@ -74,6 +74,11 @@ class Reg:
         new = element.vector(self.type.lanes)
         return self.derive(f"bitcast {self} to {new}", new)
 
+    def recut(self, element: Type) -> Reg:
+        """The same bits, as more or fewer lanes."""
+        new = element.vector(self.type.lanes * self.type.bits // element.bits)
+        return self.derive(f"bitcast {self} to {new}", new)
+
     def __add__(self, other: Operand) -> Reg:
         if self.type is I64 and isinstance(other, int):
             return Reg(self.emitter, I64, self.name, self.offset + other)

@@ -1,6 +1,7 @@
 """The instruction sets that code can be generated for."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from pathlib import Path
 
 from numpy._core._multiarray_umath import __cpu_features__
 
@@ -17,6 +18,16 @@ class Target:
     llvm_cpu: str
     # What the host needs, under NumPy's names. Asking LLVM would cost a warm start 50 MB.
     host_features: tuple[str, ...]
+    # Further instructions that may be used, under LLVM's names. Only products of bytes and of bfloat16 need them.
+    extensions: tuple[str, ...] = ()
+
+    @property
+    def has_vnni(self) -> bool:
+        return "avx512vnni" in self.extensions or "avxvnni" in self.extensions
+
+    @property
+    def has_bf16(self) -> bool:
+        return "avx512bf16" in self.extensions
 
     @property
     def converts_halves(self) -> bool:
@@ -25,12 +36,13 @@ class Target:
 
 _AVX2 = ("AVX2", "FMA3", "F16C")
 _AVX512 = (*_AVX2, "AVX512F", "AVX512VL", "AVX512BW", "AVX512DQ", "AVX512CD")
+_AVX512_EXTENSIONS = tuple(name for name in ("avx512vnni", "avx512bf16") if __cpu_features__.get(name.upper()))
 
-# The fastest comes first.
+# The fastest comes first. AVX-512 takes the extensions that the host has.
 TARGETS = {
     target.name: target
     for target in (
-        Target("avx512", 16, 32, True, "x86-64-v4", _AVX512),
+        Target("avx512", 16, 32, True, "x86-64-v4", _AVX512, _AVX512_EXTENSIONS),
         Target("avx2", 8, 16, True, "x86-64-v3", _AVX2),
         Target("sse2", 4, 16, False, "x86-64", ("SSE2",)),
     )
@@ -41,13 +53,22 @@ def host_targets() -> list[Target]:
     return [target for target in TARGETS.values() if all(map(__cpu_features__.get, target.host_features))]
 
 
+def with_avx_vnni(target: Target, cpuinfo: Path = Path("/proc/cpuinfo")) -> Target:
+    """AVX2 with its own form of VNNI, if the host has that. NumPy does not tell."""
+    if target.name != "avx2" or not cpuinfo.exists():
+        return target
+    with cpuinfo.open() as lines:
+        flags = next((line.split() for line in lines if line.startswith("flags")), [])
+    return replace(target, extensions=("avxvnni",)) if "avx_vnni" in flags else target
+
+
 def select_target(name: str | None) -> Target:
     """The target of that name, in which case and hyphens do not count, or else the host's best."""
     available = host_targets()
     if name is None:
         if not available:
             raise UnsupportedError("code is generated for x86-64 only; use backend='reference' on this CPU")
-        return available[0]
+        return with_avx_vnni(available[0])
     target = TARGETS.get(str(name).lower().replace("-", ""))
     if target is None:
         raise UnsupportedError(f"target {name!r} is not one of {', '.join(TARGETS)}")

@@ -12,7 +12,7 @@ import numpy as np
 
 @dataclass(frozen=True)
 class Type:
-    kind: Literal["float", "signed", "unsigned", "pointer"]
+    kind: Literal["float", "bfloat", "signed", "unsigned", "pointer"]
     bits: int
     # 0 for a scalar.
     lanes: int = 0
@@ -26,7 +26,7 @@ class Type:
             return f"<{self.lanes} x {self.element}>"
         if self.is_float:
             return {16: "half", 32: "float", 64: "double"}[self.bits]
-        return "ptr" if self.kind == "pointer" else f"i{self.bits}"
+        return {"pointer": "ptr", "bfloat": "bfloat"}.get(self.kind, f"i{self.bits}")
 
     @cached_property
     def suffix(self) -> str:
@@ -61,10 +61,13 @@ _shared = cache(Type)
 
 BIT = _shared("unsigned", 1, 0)
 BYTE = _shared("unsigned", 8, 0)
+I16 = _shared("signed", 16, 0)
+U16 = _shared("unsigned", 16, 0)
 I32 = _shared("signed", 32, 0)
 I64 = _shared("signed", 64, 0)
-# For storage only: it is loaded as float32.
+# For storage only: these are loaded as float32.
 HALF = _shared("float", 16, 0)
+BFLOAT = _shared("bfloat", 16, 0)
 F32 = _shared("float", 32, 0)
 F64 = _shared("float", 64, 0)
 POINTER = _shared("pointer", 64, 0)
@@ -74,10 +77,12 @@ SCALARS = {
     "bool": BIT,
     "uint8": BYTE,
     "int8": _shared("signed", 8, 0),
-    "int16": _shared("signed", 16, 0),
+    "int16": I16,
     "int32": I32,
     "int64": I64,
     "float16": HALF,
     "float32": F32,
     "float64": F64,
 }
+# Those that memory may hold.
+STORED = SCALARS | {"bfloat16": BFLOAT}

@@ -12,6 +12,8 @@ from oarlock.codegen.types import F32, F64, I32, I64
 
 # Adding this to a small float32 rounds it to an integer, which the low bits then hold.
 _ROUNDER = 1.5 * 2**23
+# Adding 0.5 itself would carry the float just below 0.5 up to 1.
+_ALMOST_HALF = 0.5 - 2**-25
 # The high part has few bits, so its product with an exponent is exact.
 _LN2_HIGH = 355 / 512
 _LN2_LOW = math.log(2) - _LN2_HIGH
@@ -81,6 +83,16 @@ def rint(x: Reg) -> Reg:
     """For float64 too. The addition itself rounds, with ties to even."""
     magnitude, whole = absolute(x), 2.0 ** (23 if x.type.bits == 32 else 52)
     return select(magnitude < whole, lanewise("copysign", (magnitude + whole) - whole, x), x)
+
+
+def round_to_low_bits(x: Reg) -> Reg:
+    """For a small float32: an int32 whose low 22 bits are those of the nearest integer, with ties to even."""
+    return (x + _ROUNDER).bits_as(I32)
+
+
+def round_away(x: Reg, may_be_negative: bool) -> Reg:
+    """The nearest int32, with ties away from zero."""
+    return (x + (lanewise("copysign", _ALMOST_HALF, x) if may_be_negative else _ALMOST_HALF)).to(I32)
 
 
 def absolute(x: Reg) -> Reg:

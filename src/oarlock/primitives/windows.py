@@ -146,7 +146,8 @@ pool = Primitive("pool", _pool_type, _pool)
 
 
 def is_depthwise(node: Node) -> bool:
-    return node.op is conv and node.inputs[1].shape[2:] == (1, node.attrs["groups"]) != (1, 1)
+    """Only convolutions have groups, those of integers too."""
+    return "groups" in node.attrs and node.inputs[1].shape[2:] == (1, node.attrs["groups"]) != (1, 1)
 
 
 def last_tap(window: Sequence[Size], attrs: Mapping[str, Any], axis: int) -> Size:

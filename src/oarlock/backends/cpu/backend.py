@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from oarlock import primitives as p
+from oarlock.backends.cpu import bfloats
 from oarlock.backends.cpu.bands import Band, Whole
 from oarlock.backends.cpu.chains import Chain, find_chains
 from oarlock.backends.cpu.entry import define_entry
@@ -14,8 +15,10 @@ from oarlock.backends.cpu.executable import NativeSegment
 from oarlock.backends.cpu.halves import choose_halves
 from oarlock.backends.cpu.kernel import Kernel, Launch
 from oarlock.backends.cpu.kernels import ANCHORS, emit_kernel
+from oarlock.backends.cpu.layers import CONVS, LAYERS
 from oarlock.backends.cpu.prepare import prepare
 from oarlock.backends.cpu.schedule import make_schedule
+from oarlock.backends.cpu.words import bytes_per_step
 from oarlock.backends.cpu.workers import define_pool
 from oarlock.backends.generated.fusion import Group, fuse
 from oarlock.backends.generated.lanewise import lanewise_refusal
@@ -27,10 +30,10 @@ from oarlock.codegen.module import Module
 from oarlock.codegen.targets import Target
 from oarlock.codegen.types import SCALARS
 from oarlock.ir import Graph, Node
-from oarlock.ir.types import FLOAT32, static_shape
+from oarlock.ir.types import FLOAT32, is_float, static_shape
 
 _LINES_PER_PIECE, _MOST_HELPERS = 2500, 8
-_FLOAT32_ONLY = (p.conv, p.matmul, p.pool, p.softmax, p.layer_norm)
+_HAND_SHAPED = (*LAYERS, p.pool, p.softmax, p.layer_norm)
 _ALONG_AN_AXIS = (p.reduce, p.arg_reduce, p.scan, p.scatter)
 _ANY_DTYPE = (*p.VIEWS, p.pad, p.concat, p.gather, p.iota, p.sizes, p.update_slice, *_ALONG_AN_AXIS)
 
@@ -49,20 +52,24 @@ class CpuBackend:
                 return f"there are no {value.dtype} kernels"
             if value.dtype == np.float16 and (node.op in _ALONG_AN_AXIS or not self.target.converts_halves):
                 return f"there is no kernel for {node.op.name} of float16 on {self.target.name}"
-        if node.op in _FLOAT32_ONLY:
-            if node.output.dtype != FLOAT32:
+        if node.op in _HAND_SHAPED:
+            if is_float(node.output.dtype) and node.output.dtype != FLOAT32:
                 return f"{node.op.name} has a kernel for float32 only"
-            if node.op is p.conv and static_shape(node.inputs[1].shape) is None:
+            if node.op in CONVS and static_shape(node.inputs[1].shape) is None:
                 return "the size of the filter is not constant"
             return None
         return None if node.op in _ANY_DTYPE else lanewise_refusal(node)
 
     def compile(self, segment: Graph, progress: Progress) -> NativeSegment:
-        prepare(segment)
+        rounds = self.precision == "bf16" and self.target.has_bf16
+        prepare(segment, bytes_per_step(self.target), lambda node: rounds and bfloats.gains(node, self.float_ops))
+        if rounds:
+            bfloats.separate_inputs(segment, self.float_ops)
         groups = fuse(segment, ANCHORS)
-        chains = find_chains(segment, groups)
+        narrowed = bfloats.choose_bfloats(segment, groups, self.float_ops) if rounds else {}
+        chains = find_chains(segment, groups, narrowed)
         halves = self.precision == "fp16" and self.target.converts_halves
-        storage = Storage(segment, groups, choose_halves(chains, self.float_ops) if halves else ())
+        storage = Storage(segment, groups, choose_halves(chains, self.float_ops) if halves else (), narrowed)
         module = Module(self.target)
         launches: list[Launch] = []
         steps, pieces = [], []

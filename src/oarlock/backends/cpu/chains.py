@@ -4,19 +4,19 @@ Each stage reads the result of the one before. A thread holds only a window of t
 image. Whether a run is banded at all is decided from its sizes; if not, the stages run whole, one after another.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
 from oarlock import primitives as p
+from oarlock.backends.cpu.layers import is_product
 from oarlock.backends.cpu.reach import Reach, lined_shape, reach_into
 from oarlock.backends.cpu.winograd import winograd_input, winograd_output
 from oarlock.backends.generated.estimates import typical
 from oarlock.backends.generated.fusion import Group
 from oarlock.backends.generated.views import viewed
-from oarlock.ir import Graph, Shape, Size, Value
+from oarlock.ir import DType, Graph, Shape, Size, Value
 from oarlock.ir.sizes import ceil_divide, maximum, product
-from oarlock.primitives.windows import is_depthwise
 
 MOST_STAGES = 6
 # What windows and weights may take of the second-level cache.
@@ -34,6 +34,9 @@ _LARGE_EXTENT = 640
 @dataclass(eq=False)
 class Stage:
     group: Group
+    # How many bytes an element of the result takes in memory, and one of the weights.
+    itemsize: int
+    weight_itemsize: int
     # Into the result of the stage before.
     reach: Reach | None = None
     # False for a result that is stored whole, since something outside the chain reads it.
@@ -51,15 +54,13 @@ class Stage:
 
     @property
     def line_bytes(self) -> Size:
-        return product(self.result.shape[2:]) * self.result.dtype.itemsize
+        return product(self.result.shape[2:]) * self.itemsize
 
     @property
     def weight_bytes(self) -> int:
         anchor = self.group.anchor
-        if anchor is None or anchor.op not in (p.conv, p.matmul) or is_depthwise(anchor):
-            return 0
-        weights = anchor.inputs[1].data
-        return 0 if weights is None else weights.nbytes
+        weights = anchor.inputs[1].data if anchor and is_product(anchor) else None
+        return 0 if weights is None else weights.size * self.weight_itemsize
 
 
 @dataclass(eq=False)
@@ -112,14 +113,14 @@ class Chain:
         return shares
 
 
-def find_chains(graph: Graph, groups: Sequence[Group]) -> list[Chain]:
+def find_chains(graph: Graph, groups: Sequence[Group], narrowed: Mapping[Value, DType] | None = None) -> list[Chain]:
     """All kernels, in an order in which they can run. One that joins no other is a chain of one stage."""
     positions = {group: position for position, group in enumerate(groups)}
-    chains = [chain for path in _paths(graph, groups) for chain in _cut(path)]
+    chains = [chain for path in _paths(graph, groups, narrowed or {}) for chain in _cut(path)]
     return sorted(chains, key=lambda chain: positions[chain.stages[-1].group])
 
 
-def _paths(graph: Graph, groups: Sequence[Group]) -> list[list[Stage]]:
+def _paths(graph: Graph, groups: Sequence[Group], narrowed: Mapping[Value, DType]) -> list[list[Stage]]:
     """The longest runs of kernels that could be chains."""
     readers: dict[Value, list[Group]] = {}
     for group in groups:
@@ -129,7 +130,10 @@ def _paths(graph: Graph, groups: Sequence[Group]) -> list[list[Stage]]:
     paths: list[list[Stage]] = []
     open_ends: dict[Value, list[Stage]] = {}
     for group in groups:
-        stage, path = Stage(group), []
+        # Weights are as narrow as the inputs that they multiply.
+        sized = group.root.output, viewed(group.anchor.inputs[0]) if group.anchor else group.root.output
+        itemsize, weight_itemsize = (narrowed.get(value, value.dtype).itemsize for value in sized)
+        stage, path = Stage(group, itemsize, weight_itemsize), []
         candidates = [source for source in _sources(group) if source in open_ends and readers[source][0] is group]
         for source in sorted(candidates, key=lambda source: -typical(source.type.nbytes)):
             private = len(readers[source]) == 1 and source not in outputs
@@ -168,7 +172,7 @@ def _cut(path: list[Stage]) -> list[Chain]:
     for end in range(1, len(path) + 1):
         last = path[end - 1]
         # A stored result goes to memory anyway, but is then read back from there.
-        spilled = typical(last.result.type.nbytes, _LARGE_EXTENT) * (1 + last.windowed)
+        spilled = typical(last.result.type.count, _LARGE_EXTENT) * last.itemsize * (1 + last.windowed)
         starts = [start for start in range(max(end - MOST_STAGES, 0), end) if _fits(Chain(path[start:end]))]
         cost, cuts = min(best[start] for start in starts)
         best.append((cost + spilled, [*cuts, end]))

@@ -6,12 +6,12 @@ import numpy as np
 
 from oarlock import primitives as p
 from oarlock.backends.cpu.chains import Chain
+from oarlock.backends.cpu.layers import is_product
 from oarlock.backends.cpu.winograd import winograd_output
 from oarlock.backends.generated.fusion import Group
 from oarlock.backends.generated.views import viewed
-from oarlock.ir import Node, Value
+from oarlock.ir import Value
 from oarlock.ir.types import FLOAT32
-from oarlock.primitives.windows import is_depthwise
 
 # Below this, most of a layer's weights would be subnormal and lose digits.
 _LEAST_PEAK, _LARGEST = 2.0**-10, float(np.finfo(np.float16).max)
@@ -20,18 +20,14 @@ _LEAST_PEAK, _LARGEST = 2.0**-10, float(np.finfo(np.float16).max)
 def choose_halves(chains: Sequence[Chain], float_ops: Collection[str]) -> set[Value]:
     stages = [stage for chain in chains for stage in chain.stages]
     exact = [stage.group for stage in stages if any(node.origin.operator in float_ops for node in stage.group.nodes)]
-    products = [stage.group for stage in stages if _is_product(stage.group.anchor)]
+    products = [stage.group for stage in stages if is_product(stage.group.anchor)]
     # A product reads this operand one element at a time, and converting each would halve its speed.
     kept = {viewed(group.anchor.inputs[0]) for group in products if group.anchor}
     kept |= {viewed(value) for group in exact for node in group.nodes for value in (*node.inputs, node.output)}
-    weights = (group.anchor.inputs[1] for group in products if group.anchor)
+    weights = (group.anchor.inputs[1] for group in products if group.anchor and group.anchor.output.dtype == FLOAT32)
     # A window never leaves the cache, and other results may be sums or coordinates that need their range and digits.
     results = (stage.result for stage in stages if _is_layer(stage.group) and not stage.windowed)
     return {*filter(_fits, weights), *(result for result in results if result.dtype == FLOAT32)} - kept
-
-
-def _is_product(node: Node | None) -> bool:
-    return node is not None and node.op in (p.conv, p.matmul) and not is_depthwise(node)
 
 
 def _is_layer(group: Group) -> bool:

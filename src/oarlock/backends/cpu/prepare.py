@@ -1,8 +1,20 @@
 """Rewrites a segment into the forms that the kernels take."""
 
+from collections.abc import Callable
+from functools import partial
+
 from oarlock import primitives as p
+from oarlock.backends.cpu import words
+from oarlock.backends.cpu.layers import CONVS, LAYERS, MATMULS
 from oarlock.backends.cpu.winograd import use_winograd
-from oarlock.backends.generated.copies import own_outputs, own_pieces, transpose_as_reshape, with_strides
+from oarlock.backends.generated.copies import (
+    has_strides,
+    in_memory_order,
+    own_outputs,
+    own_pieces,
+    transpose_as_reshape,
+    with_strides,
+)
 from oarlock.backends.generated.decompositions import decompose
 from oarlock.ir import Graph, Node, Value
 from oarlock.ir.rewrite import rewrite
@@ -17,14 +29,16 @@ _FEW_CHANNELS = 8
 _WIDEST_BORDER = 16
 
 
-def prepare(graph: Graph) -> None:
+def prepare(graph: Graph, step: int = 4, in_bfloats: Callable[[Node], bool] = lambda node: False) -> None:
+    """A product of bytes takes `step` of them at a time."""
     builder = FoldingBuilder(graph)
-    rewrite(builder, [_pad_thin_images, layout.sink_transpose, simplify.merge_views])
+    padders = partial(words.widen_filters, step), _pad_thin_images, partial(words.fill_channels, step)
+    rewrite(builder, [*padders, layout.sink_transpose, simplify.merge_views])
     rewrite(
         builder, [decompose, _reduce_rows_first, transpose_as_reshape, simplify.merge_views, simplify.drop_identities]
     )
-    rewrite(builder, [own_pieces, _straighten_operands])
-    rewrite(builder, [use_winograd])
+    rewrite(builder, [own_pieces, partial(_straighten_operands, step)])
+    rewrite(builder, [partial(use_winograd, in_bfloats)])
     own_outputs(builder)
     verify(graph)
 
@@ -39,7 +53,7 @@ def _is_padded(conv: Node) -> bool:
 
 
 def _pad_thin_images(graph: Graph, node: Node) -> Value | None:
-    if node.op is not p.conv or not _is_thin(node) or not _is_padded(node):
+    if node.op not in CONVS or not _is_thin(node) or not _is_padded(node):
         return None
     (x, weight), attrs = node.inputs, node.attrs
     after = []
@@ -50,7 +64,8 @@ def _pad_thin_images(graph: Graph, node: Node) -> Value | None:
             return None
         after.append(enough[0])
     padded = p.pad(x, before=(0, *attrs["padding"], 0), after=(0, *after, 0), value=0)
-    return p.conv(padded, weight, **{**attrs, "padding": (0, 0)})
+    assert isinstance(node.op, p.Primitive)
+    return node.op(padded, weight, **{**attrs, "padding": (0, 0)})
 
 
 def _reduce_rows_first(graph: Graph, node: Node) -> Value | None:
@@ -61,17 +76,24 @@ def _reduce_rows_first(graph: Graph, node: Node) -> Value | None:
     return None if 1 in x.shape[1:] else p.reduce(p.reduce(x, kind=kind, axes=(2,)), kind=kind, axes=(1,))
 
 
-def _straighten_operands(graph: Graph, node: Node) -> Value | None:
+def _straighten_operands(step: int, graph: Graph, node: Node) -> Value | None:
     """Hand-shaped kernels step through an operand by strides, so a view that has none is copied first."""
-    if node.op not in (p.conv, p.matmul, p.pool):
+    if node.op not in (*LAYERS, p.pool):
         return None
     assert isinstance(node.op, p.Primitive)
     x, *weights = node.inputs
-    stepped = [x.rank - 1] if node.op is p.matmul else [1, 2, 3]
+    stepped = [x.rank - 1] if node.op in MATMULS else [1, 2, 3]
     # A thin image is read in any layout, which spares a model's input its transpose.
-    contiguous = node.op is p.pool or (node.op is p.conv and (not _is_thin(node) or _is_padded(node)))
+    contiguous = node.op is p.pool or (node.op in CONVS and (not _is_thin(node) or _is_padded(node)))
+    in_planes = words.has_words_in_rows(step, node)
     operands = [
-        with_strides(x, stepped, contiguous),
+        _in_planes(x) if in_planes else with_strides(x, stepped, contiguous or words.has_words(node)),
         *(with_strides(weight, [weight.rank - 2, weight.rank - 1], True) for weight in weights),
     ]
     return None if operands == node.inputs else node.op(*operands, **node.attrs)
+
+
+def _in_planes(images: Value) -> Value:
+    if has_strides(images, [1, 3, 2], True):
+        return images
+    return p.permuted(in_memory_order(p.permuted(images, p.CHANNELS_FIRST)), p.CHANNELS_LAST)

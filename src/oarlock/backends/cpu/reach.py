@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from oarlock import primitives as p
+from oarlock.backends.cpu.layers import CONVS, MATMULS
 from oarlock.backends.cpu.winograd import winograd_input, winograd_output
 from oarlock.backends.generated.fusion import Group
 from oarlock.backends.generated.views import counter, counters, is_counter, stretched_index, through_views
@@ -38,9 +39,9 @@ def lined_shape(group: Group) -> Shape | None:
         return anchor.inputs[0].shape
     if len(shape) < 3 or shape[1] == 1 or 0 in shape:
         return None
-    if anchor is None or anchor.op in (p.conv, p.pool, p.softmax, p.layer_norm, winograd_input):
+    if anchor is None or anchor.op in (*CONVS, p.pool, p.softmax, p.layer_norm, winograd_input):
         return shape
-    if anchor.op is p.matmul:
+    if anchor.op in MATMULS:
         return shape if len(shape) > 3 or anchor.inputs[1].shape[0] == 1 else None
     if anchor.op is p.reduce and min(anchor.attrs["axes"], default=2) >= 2 and set(anchor.inputs[0].shape[2:]) != {1}:
         return shape
@@ -88,14 +89,14 @@ def _operand_indices(node: Node, index: Shape) -> Iterator[tuple[Value, Shape]]:
     """Of a window, only the first and the last row matter."""
     if isinstance(node.op, p.Elementwise):
         yield from ((operand, stretched_index(operand, index)) for operand in node.inputs)
-    elif node.op in (p.conv, p.pool):
+    elif node.op in (*CONVS, p.pool):
         attrs = node.attrs
         rows = attrs["window"][0] if node.op is p.pool else node.inputs[1].shape[0]
         for tap in (0, rows - 1):
             row = index[1] * attrs["strides"][0] + tap * attrs["dilations"][0] - attrs["padding"][0]
             yield node.inputs[0], (index[0], row, _ANYWHERE, _ANYWHERE)
         yield from ((weight, (_ANYWHERE,) * 4) for weight in node.inputs[1:])
-    elif node.op is p.matmul:
+    elif node.op in MATMULS:
         a, b = node.inputs
         yield a, stretched_index(a, (*index[:-1], _ANYWHERE))
         yield b, stretched_index(b, (*index[:-2], _ANYWHERE, _ANYWHERE))

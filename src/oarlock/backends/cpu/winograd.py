@@ -7,6 +7,7 @@ kernel of their own.
 """
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -38,7 +39,7 @@ _LEAST_CHANNELS = 8
 _NARROW_GROUP = 16
 
 
-def use_winograd(graph: Graph, node: Node) -> Value | None:
+def use_winograd(in_bfloats: Callable[[Node], bool], graph: Graph, node: Node) -> Value | None:
     if node.op is not p.conv or (filters := node.inputs[1].data) is None:
         return None
     x, attrs = node.inputs[0], node.attrs
@@ -49,7 +50,10 @@ def use_winograd(graph: Graph, node: Node) -> Value | None:
     if filters.shape[2] == 1 or min(channels, filters.shape[3]) < _LEAST_CHANNELS:
         return None
     joined = math.gcd(attrs["groups"], max(_NARROW_GROUP * attrs["groups"] // filters.shape[3], 1))
-    side = min((filters.shape[0], *sides), key=lambda side: _cost(node, side, joined))
+    costs = {side: _cost(node, side, joined) for side in (filters.shape[0], *sides)}
+    if in_bfloats(node):
+        costs[filters.shape[0]] /= 2
+    side = min(costs, key=costs.__getitem__)
     if side not in sides or not np.isfinite(filters).all():
         return None
     step, builder = side - filters.shape[0] + 1, active_builder()

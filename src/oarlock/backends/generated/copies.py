@@ -47,20 +47,22 @@ def own_outputs(builder: FoldingBuilder) -> None:
 def _own_output(graph: Graph, value: Value) -> Value:
     if value.made_by(p.concat) and not value.users and graph.outputs.count(value) == 1:
         return value
-    return _in_memory_order(value)
+    return in_memory_order(value)
 
 
 def with_strides(value: Value, axes: Sequence[int], contiguous: bool) -> Value:
+    return value if has_strides(value, axes, contiguous) else in_memory_order(value)
+
+
+def has_strides(value: Value, axes: Sequence[int], contiguous: bool) -> bool:
     symbols = counters("axis", value.shape)
     source, index = through_views(value, tuple(symbol.size for symbol in symbols))
     offset = flatten_index(index, source.shape)
     strides = [stride_of(offset, symbols[axis]) for axis in axes]
-    if None not in strides and (not contiguous or strides[-1] == 1 or value.shape[-1] == 1):
-        return value
-    return _in_memory_order(value)
+    return None not in strides and (not contiguous or strides[-1] == 1 or value.shape[-1] == 1)
 
 
-def _in_memory_order(value: Value) -> Value:
+def in_memory_order(value: Value) -> Value:
     """Copying before a reshape instead of after it saves the divisions that undo the reshape."""
     inner = value.made_by(p.reshape)
     return p.reshape(_copy(inner.inputs[0]), shape=value.shape) if inner else _copy(value)

@@ -16,7 +16,7 @@ from oarlock.backends.generated.views import through_views, viewed
 from oarlock.codegen.function import Function
 from oarlock.codegen.memory import Pointer
 from oarlock.codegen.registers import Index, Reg
-from oarlock.codegen.types import F32, SCALARS, Type
+from oarlock.codegen.types import F32, STORED, Type
 from oarlock.ir import Array, Size, Symbol, Value
 from oarlock.ir.sizes import stride_of, symbols_of
 
@@ -80,7 +80,7 @@ class GroupKernel(ABC):
 
     def table(self, array: Array) -> Pointer:
         """Adds an array to the weights."""
-        return self.pointer(self.storage.weights.add(array), SCALARS[array.dtype.name])
+        return self.pointer(self.storage.weights.add(array), STORED[array.dtype.name])
 
     def scalar(self, constant: Value) -> Reg:
         """A float32 constant of one element. All of a kernel's share a table, and so one register."""
@@ -94,7 +94,7 @@ class GroupKernel(ABC):
     def memory(self, value: Value) -> Pointer:
         """The buffer behind a stored value, or behind a view of one."""
         placement = self.storage.placement(viewed(value))
-        return self.pointer(placement.buffer, SCALARS[placement.dtype.name])
+        return self.pointer(placement.buffer, STORED[placement.dtype.name])
 
     def offset(self, value: Value, index: Sequence[Size]) -> Size:
         """Where an element lies in `memory(value)`."""

@@ -10,7 +10,7 @@ from oarlock.backends.generated.copies import copy
 from oarlock.codegen import vector_math, wide_math
 from oarlock.codegen.registers import Reg, lanewise, larger, select, smaller
 from oarlock.codegen.types import F32, HALF, SCALARS
-from oarlock.ir import Node
+from oarlock.ir import DType, Node
 from oarlock.ir.graph import Op
 from oarlock.ir.types import BOOL, FLOAT32, is_integer
 
@@ -62,7 +62,7 @@ def lanewise_refusal(node: Node) -> str | None:
     if node.op is p.cast:
         # Through float32, it would be rounded twice.
         supported = (dtype.name, node.output.dtype.name) != ("float64", "float16")
-    elif node.op in _FLOAT32 or node.op is p.gelu:
+    elif node.op in _FLOAT32 or node.op in (p.gelu, p.quantize):
         supported = dtype == FLOAT32
     elif node.op in _INTEGER:
         supported = is_integer(dtype)
@@ -77,6 +77,8 @@ def emit_lanewise(node: Node, operands: Sequence[Reg]) -> Reg:
         return result.to(HALF).to(F32)
     if node.op is p.cast:
         return operands[0].to(SCALARS[node.output.dtype.name])
+    if node.op is p.quantize:
+        return _quantize(operands[0], **node.attrs)
     if node.op is p.add and node.output.dtype == BOOL:
         return operands[0] | operands[1]
     if node.op in (p.maximum, p.minimum):
@@ -85,3 +87,11 @@ def emit_lanewise(node: Node, operands: Sequence[Reg]) -> Reg:
             # Only the other operand can be NaN, and then one instruction passes it on.
             return (larger if node.op is p.maximum else smaller)(operands[1], operands[0])
     return _EMITTERS[node.op](*operands)
+
+
+def _quantize(x: Reg, low: int, high: int, ties: str, dtype: DType) -> Reg:
+    clipped = smaller(larger(x, low), high)
+    if dtype == FLOAT32:
+        return vector_math.rint(clipped) if ties == "even" else vector_math.round_away(clipped, low < 0).to(F32)
+    whole = vector_math.round_to_low_bits(clipped) if ties == "even" else vector_math.round_away(clipped, low < 0)
+    return whole.to(SCALARS[dtype.name])

@@ -1,6 +1,6 @@
 """Where each stored value lives: in the caller's arrays, among the weights, or in the arena."""
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -60,9 +60,16 @@ class Weights:
 
 
 class Storage:
-    def __init__(self, graph: Graph, groups: Sequence[Group], halved: Collection[Value] = ()) -> None:
-        """`halved` may be stored in half precision."""
+    def __init__(
+        self,
+        graph: Graph,
+        groups: Sequence[Group],
+        halved: Collection[Value] = (),
+        narrowed: Mapping[Value, DType] | None = None,
+    ) -> None:
+        """`halved` may be stored in half precision, and `narrowed` as the types given."""
         self.halved = halved
+        self._narrowed = narrowed or {}
         self.weights = Weights()
         self._placements: dict[Value, Placement] = {}
         for position, value in enumerate([*graph.inputs, *map(viewed, graph.outputs)]):
@@ -89,7 +96,7 @@ class Storage:
         return {placement.buffer: placement.dtype.itemsize for placement in self._placements.values()}
 
     def dtype_for(self, value: Value) -> DType:
-        return np.dtype(np.float16) if value in self.halved else value.dtype
+        return np.dtype(np.float16) if value in self.halved else self._narrowed.get(value, value.dtype)
 
     def _place(self, value: Value, buffer: Buffer, dtype: DType | None = None) -> None:
         self._placements[value] = Placement(

@@ -19,6 +19,8 @@ from oarlock.primitives.windows import is_depthwise
 _BY_ANCHOR: dict[Op, Callable[[Kernel, Node], None]] = {
     p.conv: emit_product,
     p.matmul: emit_product,
+    p.integer_conv: emit_product,
+    p.integer_matmul: emit_product,
     p.pool: emit_sliding,
     p.reduce: emit_reduce,
     p.scan: emit_scan,

@@ -1,14 +1,16 @@
 """Cuts a product into pieces that fit the registers and the caches."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from oarlock.backends.cpu.kernel import Kernel
+from oarlock.backends.cpu.kernels.dots import packed_dot
 from oarlock.backends.cpu.kernels.operands import Product, describe_product
 from oarlock.backends.cpu.kernels.tiles import RESIDENT_BYTES, Tile, choose_tile, fold_tile
 from oarlock.backends.cpu.kernels.vectors import vector_width
 from oarlock.backends.generated.estimates import typical
 from oarlock.backends.generated.fused import Fused
+from oarlock.backends.generated.views import viewed
 from oarlock.ir import Node, Size
 from oarlock.ir.sizes import ceil_divide, maximum, product, stride_of
 
@@ -56,13 +58,15 @@ def describe(kernel: Kernel, node: Node) -> tuple[Product, Fused]:
     problem = describe_product(kernel, node, line_by_line=False)
     fused = Fused(kernel, problem.result_index)
     offsets = (problem.a_offset, *fused.offsets())
-    if None not in (stride_of(offset, problem.rows.symbol) for offset in offsets):
-        return problem, fused
-    line = typical(node.output.shape[-2])
-    cheap = typical(problem.length * problem.columns.count) < _CHEAP_ROW * kernel.target.lanes
-    if (cheap and line >= _SHORT_LINE) or (line >= _LONG_LINE and not problem.a_bounds):
+    divides = None in (stride_of(offset, problem.rows.symbol) for offset in offsets)
+    dot = packed_dot(kernel.target, kernel.storage.placement(viewed(problem.a)).dtype)
+    line, terms = typical(node.output.shape[-2]), dot.terms if dot else 1
+    cheap = typical(problem.length * problem.columns.count) < _CHEAP_ROW * kernel.target.lanes * terms
+    if divides and ((cheap and line >= _SHORT_LINE) or (line >= _LONG_LINE and not problem.a_bounds)):
         problem = describe_product(kernel, node, line_by_line=True)
         fused = Fused(kernel, problem.result_index)
+    if dot:
+        problem.count_in_words(dot)
     return problem, fused
 
 
@@ -79,14 +83,13 @@ def choose_blocking(kernel: Kernel, problem: Product) -> Blocking:
         tallest = 1
     width = vector_width(kernel, problem.columns.count)
     # A wide tile that suits one unknown count of columns would be half empty for another.
-    tile = choose_tile(
-        kernel.target, width, tallest, columns if isinstance(problem.columns.count, int) else 4 * width, depth
-    )
+    target = replace(kernel.target, registers=kernel.target.registers - problem.dot.spare_registers)
+    tile = choose_tile(target, width, tallest, columns if isinstance(problem.columns.count, int) else 4 * width, depth)
 
     inner = problem.depth[-1]
-    is_plain = problem.b_matrices is not None and stride_of(problem.a_offset, inner.symbol) == 1
+    is_plain = problem.b_matrices is not None and stride_of(problem.a_offset, inner.symbol) == problem.dot.terms
     if is_plain and isinstance(inner.count, int) and columns <= tile.columns and weight_bytes <= 2 * _SLAB_BYTES:
-        tile = fold_tile(kernel.target, tile, tallest, columns, depth, inner.count)
+        tile = fold_tile(target, tile, tallest, columns, depth, inner.count)
 
     most_rows = _BLOCK_ROWS
     if weight_bytes > _CACHED_BYTES:

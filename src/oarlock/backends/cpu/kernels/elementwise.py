@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from oarlock.backends.cpu.kernel import Kernel
-from oarlock.backends.cpu.kernels.vectors import vector_width, vectors
+from oarlock.backends.cpu.kernels.vectors import holds_bytes, vector_width, vectors
 from oarlock.backends.generated.fused import Fused
 from oarlock.backends.generated.views import counter
 from oarlock.ir import Shape, Size, Symbol
@@ -43,7 +43,8 @@ def emit_elementwise(kernel: Kernel) -> None:
     kernel.name = f"{result.dtype}_elementwise"
     kernel.cycles = result.type.count * (4 + len(kernel.group.nodes)) // kernel.target.lanes
 
-    width, spans = vector_width(kernel, length), 1 if short else ceil_divide(length, span)
+    width = vector_width(kernel, length, holds_bytes(kernel) and nest.strides(2) <= {0, 1})
+    spans = 1 if short else ceil_divide(length, span)
     for position, row_chunk, span_number in kernel.tasks(outer_count, ceil_divide(row_count, rows), spans):
         start, stop = kernel.chunk(span_number, span, length)
         for current in kernel.f.range(*kernel.chunk(row_chunk, rows, row_count)):

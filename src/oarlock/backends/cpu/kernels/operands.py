@@ -6,13 +6,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from oarlock import primitives as p
 from oarlock.backends.cpu.bands import Band
 from oarlock.backends.cpu.kernel import Kernel
+from oarlock.backends.cpu.kernels.dots import Dot, plain_dot
+from oarlock.backends.cpu.layers import CONVS
 from oarlock.backends.generated.views import counter, stretched_index
 from oarlock.ir import Array, Node, Shape, Size, Symbol, Value
 from oarlock.ir.shapes import flatten_index, unflatten_index
-from oarlock.ir.sizes import product, substitute
+from oarlock.ir.sizes import product, stride_of, substitute
 from oarlock.primitives.windows import reads_padding
 
 
@@ -54,6 +55,9 @@ class Product:
     # If `b` is constant: its matrices as [count, each loop of the sum, columns], and the one that a batch uses.
     b_matrices: Array | None
     b_matrix: Size
+    dot: Dot
+    # For each matrix and column, what takes the dot's bias out of the sums again.
+    corrections: Array | None = None
 
     @property
     def length(self) -> Size:
@@ -68,10 +72,27 @@ class Product:
         self.a_offset = substitute(self.a_offset, position)
         self.b_index = tuple(substitute(size, position) for size in self.b_index)
 
+    def count_in_words(self, dot: Dot) -> None:
+        """Changes to that dot, if the inputs of the innermost loop or of the one around it come in whole words."""
+        loops = [len(self.depth) - 1, *([1] if len(self.depth) == 3 and not self.a_bounds else [])]
+        loop = next((loop for loop in loops if self._has_words(self.depth[loop], dot.terms)), None)
+        if self.b_matrices is None or loop is None:
+            return
+        if dot.bias:
+            sums = self.b_matrices.sum(tuple(range(1, self.b_matrices.ndim - 1)), np.int32)
+            self.corrections = sums * -dot.bias
+        old = self.depth.pop(loop)
+        self.depth.append(words := Extent.over("word", old.count // dot.terms))
+        self.a_offset = substitute(self.a_offset, {old.symbol: words.position * dot.terms})
+        self.b_matrices, self.dot = dot.words(np.moveaxis(self.b_matrices, loop + 1, -2)), dot
+
+    def _has_words(self, loop: Extent, terms: int) -> bool:
+        return loop.count % terms == 0 and stride_of(self.a_offset, loop.symbol) == 1
+
 
 def describe_product(kernel: Kernel, node: Node, line_by_line: bool) -> Product:
     """`line_by_line` keeps all but the last axis of rows in the batch, so that addresses need no division."""
-    return (_describe_conv if node.op is p.conv else _describe_matmul)(kernel, node, line_by_line)
+    return (_describe_conv if node.op in CONVS else _describe_matmul)(kernel, node, line_by_line)
 
 
 def _split_rows(kernel: Kernel, shape: Shape, split: int, groups: int = 1) -> tuple[Extent, Extent, Shape]:
@@ -109,6 +130,7 @@ def _describe_matmul(kernel: Kernel, node: Node, line_by_line: bool) -> Product:
         b_index,
         matrices,
         flatten_index(b_index[:-2], b.shape[:-2]),
+        plain_dot(a.dtype),
     )
 
 
@@ -140,4 +162,5 @@ def _describe_conv(kernel: Kernel, node: Node, line_by_line: bool) -> Product:
         (*(extent.position for extent in depth), channel),
         matrices,
         group,
+        plain_dot(x.dtype),
     )

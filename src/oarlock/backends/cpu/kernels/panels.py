@@ -37,7 +37,7 @@ class Lookahead:
 class Panels:
     def __init__(self, kernel: Kernel, problem: Product, blocking: Blocking, matrices: Array) -> None:
         self._kernel, self._problem, self._blocking = kernel, problem, blocking
-        self.dtype = kernel.storage.dtype_for(problem.b)
+        self.dtype = matrices.dtype if problem.dot.terms > 1 else kernel.storage.dtype_for(problem.b)
         packed = _pack(kernel.storage.weights, matrices, blocking.tile, self.dtype)
         self._start = kernel.pointer(packed, SCALARS[self.dtype.name])
 

@@ -12,10 +12,11 @@ from oarlock.backends.cpu.kernels.blocking import choose_blocking, describe
 from oarlock.backends.cpu.kernels.operands import Extent, position_in
 from oarlock.backends.cpu.kernels.panels import Lookahead, Panels
 from oarlock.backends.cpu.kernels.vectors import vector_width
+from oarlock.backends.cpu.layers import CONVS
 from oarlock.backends.generated.kernel import Bindings, Lanes
 from oarlock.codegen.function import Variable
 from oarlock.codegen.memory import Pointer
-from oarlock.codegen.registers import Index, Reg, fma, select, shuffle, smaller
+from oarlock.codegen.registers import Index, Reg, select, shuffle, smaller
 from oarlock.codegen.types import F32
 from oarlock.ir import Node
 from oarlock.ir.sizes import ceil_divide, product, stride_of, substitute
@@ -29,7 +30,7 @@ class _Product:
     def __init__(self, kernel: Kernel, node: Node) -> None:
         self.kernel, self.f = kernel, kernel.f
         self.problem, self.fused = problem, _ = describe(kernel, node)
-        window = "x".join(str(extent.count) for extent in problem.depth[:-1])
+        self.dot = dot = problem.dot
         self.blocking = choose_blocking(kernel, problem)
         self.tile = tile = self.blocking.tile
         # Of the results. A folded tile has wider vectors than its columns need.
@@ -38,24 +39,27 @@ class _Product:
         self.slabs, self.steps = (problem.depth[: self.blocking.slab_loops], problem.depth[self.blocking.slab_loops :])
         self.packed = None if problem.b_matrices is None else Panels(kernel, problem, self.blocking, problem.b_matrices)
         # Where a tile's sums wait for the next slab or for the epilogue.
-        self.staging = self.f.allocate(F32, (self.blocking.most_rows if self.slabs else tile.rows) * tile.columns)
+        self.staging = self.f.allocate(dot.sums, (self.blocking.most_rows if self.slabs else tile.rows) * tile.columns)
 
         inner = problem.depth[-1]
         loops = self.steps[:-1] if inner.count == self.blocking.unroll else self.steps
         self.hottest = loops[-1] if loops and tile.rows > 1 else None
         # With every register taken, LLVM would spill one if it were free to reorder the steps.
-        self.is_crowded = (tile.rows + 1) * tile.sums + 1 == kernel.target.registers
+        self.is_crowded = (tile.rows + 1) * tile.sums + 1 + dot.spare_registers == kernel.target.registers
         self.a_step = stride_of(problem.a_offset, inner.symbol) or 0
         # The offset in `a` and the bounded positions, each as its value at the first tap and a move from there.
         places = substitute(problem.a_offset, {inner.symbol: 0}), *(position for position, _ in problem.a_bounds)
         corners = [substitute(place, {extent.symbol: 0 for extent in self.steps}) for place in places]
         self.a_parts = [(corner, place - corner) for corner, place in zip(corners, places, strict=True)]
         if problem.a_bounds:
-            assert isinstance(inner.count, int) and self.a_step in (0, 1)
-            self.zeros = kernel.filler(problem.a, inner.count, 0)
+            assert isinstance(inner.count, int) and self.a_step in (0, dot.terms)
+            self.zeros = kernel.filler(problem.a, inner.count * dot.terms, 0)
+        self.corrections = None if problem.corrections is None else kernel.table(problem.corrections)
 
-        kernel.name = f"{(self.packed or problem.b).dtype}_{node.op.name}{window}_{tile.rows}x{tile.columns}"
-        kernel.flops = node.output.type.count * problem.length * 2
+        dtype = "bfloat16" if dot.sums is F32 and dot.terms > 1 else kernel.storage.dtype_for(problem.b)
+        kind = "conv{}x{}".format(*problem.b.shape) if node.op in CONVS else "matmul"
+        kernel.name = f"{dtype}_{kind}_{tile.rows}x{tile.columns}{dot.instruction}"
+        kernel.flops = node.output.type.count * problem.length * dot.terms * 2
         kernel.cycles = node.output.type.count * (problem.length + 8) // kernel.target.lanes
 
     def emit(self) -> None:
@@ -107,7 +111,7 @@ class _Product:
     ) -> None:
         f, width = self.f, self.tile.width
         rows, columns = [self._row(slab, first, number, height) for number in range(height)], self._columns(panel)
-        sums = [f.variable(f.constant(0, F32.vector(width))) for _ in range(height * self.tile.sums)]
+        sums = [f.variable(f.constant(0, self.dot.sums.vector(width))) for _ in range(height * self.tile.sums)]
         saved = self.staging + (place * self.tile.columns if self.slabs else 0)
         position = f.constant(self.kernel.index(position_in(self.slabs), slab))
         if self.slabs:
@@ -119,7 +123,7 @@ class _Product:
         results = self._unfolded([total.value for total in sums])
         if not self.slabs and (height == 1 or (is_whole and not self.blocking.staged)):
             for result, at in zip(results, (at.within(row) for row in rows for at in columns), strict=True):
-                self.fused.write(at, result)
+                self._write(at, result)
             return
         for number, result in enumerate(results):
             (saved + number * width).store(result)
@@ -127,7 +131,13 @@ class _Product:
             for row in f.range(0, height):
                 for shift, at in zip(self.tile.shifts, columns, strict=True):
                     result = (saved + row * self.tile.columns + shift).load(self.width)
-                    self.fused.write(at.within(self._row(slab, first, row, height)), result)
+                    self._write(at.within(self._row(slab, first, row, height)), result)
+
+    def _write(self, at: Lanes, result: Reg) -> None:
+        if self.corrections is not None:
+            columns = self.problem.columns
+            result += self.kernel.load(self.corrections, self.problem.b_matrix * columns.count + columns.position, at)
+        self.fused.write(at, result)
 
     def _unfolded(self, sums: list[Reg]) -> list[Reg]:
         """Adds up the neighbouring lanes that belong to one column."""
@@ -161,9 +171,9 @@ class _Product:
                 if upcoming is not None and copy == 0:
                     upcoming.fetch()
                 for row, source in enumerate(sources):
-                    value = self._spread(source + step[inner.symbol] * self.kernel.index(self.a_step))
+                    value = self.dot.prepare(self._spread(source + step[inner.symbol] * self.kernel.index(self.a_step)))
                     for total, weight in zip(sums[row * len(weights) :], weights, strict=False):
-                        more = fma(value, weight, total.value)
+                        more = self.dot.multiply_add(value, weight, total.value)
                         total.value = more.in_order() if self.is_crowded else more
 
     def _loops(self, extents: Sequence[Extent], bindings: Bindings, unroll: int = 1) -> Iterator[Bindings]:
@@ -216,6 +226,7 @@ class _Product:
     def _spread(self, source: Pointer) -> Reg:
         """The elements for one step, or one folded step, across all lanes."""
         folds, width = self.tile.folds, self.tile.width
+        source = source.read_as(self.dot.inputs) if self.dot.inputs else source
         if folds == 1:
             return self._load(source).splat(width)
         run = source.load(folds)

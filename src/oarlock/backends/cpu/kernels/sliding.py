@@ -5,25 +5,27 @@ feeds every output of the tile whose window covers it. The tiles of a few rows f
 and weights that they share come from the first-level cache.
 """
 
-import math
 from typing import Any
 
 import numpy as np
 
-from oarlock import primitives as p
 from oarlock.backends.cpu.kernel import Kernel
-from oarlock.backends.cpu.kernels.vectors import overlapping_vectors, vector_width
+from oarlock.backends.cpu.kernels.vectors import holds_bytes, overlapping_vectors, vector_width
+from oarlock.backends.cpu.layers import CONVS
+from oarlock.backends.generated.combining import combiner
 from oarlock.backends.generated.estimates import typical
 from oarlock.backends.generated.fused import Fused
 from oarlock.backends.generated.kernel import Lanes
 from oarlock.backends.generated.views import counter, counters
+from oarlock.codegen.dot_products import dot_shorts
 from oarlock.codegen.memory import Pointer
 from oarlock.codegen.registers import Index, Reg, fma, larger, smaller
-from oarlock.codegen.types import F32, I64
-from oarlock.codegen.vector_math import divide_index, maximum
+from oarlock.codegen.types import I32, I64, SCALARS
+from oarlock.codegen.vector_math import divide_index
 from oarlock.ir import Node, Size
 from oarlock.ir.shapes import unflatten_index
 from oarlock.ir.sizes import ceil_divide, product, proved_at_least
+from oarlock.ir.types import BYTES
 from oarlock.primitives.windows import last_tap
 
 # Eight chains keep two FMA units of latency four busy.
@@ -46,14 +48,15 @@ class _Sliding:
     def __init__(self, kernel: Kernel, node: Node) -> None:
         self.kernel, self.f, self.attrs = kernel, kernel.f, node.attrs
         self.x, self.result = node.inputs[0], node.output
-        self.weight = node.inputs[1] if node.op is p.conv else None
+        self.weight = node.inputs[1] if node.op in CONVS else None
         window: Any = node.attrs.get("window") or node.inputs[1].shape[:2]
         self.rows: int = window[0]
         self.columns: int = window[1]
-        self.is_max = node.attrs.get("kind") == "max"
-        self.neutral = -math.inf if self.is_max else 0.0
+        self.combine, neutral = combiner(node.attrs.get("kind", "sum"), self.result.dtype)
+        # A window that lies outside the image sums to 0, not to -0.
+        self.neutral = neutral or 0
         self.tile = _choose_tile(self.result.shape[2], min(_TILE, _MOST_TAPS_PER_TILE // self.columns))
-        self.width = vector_width(kernel, self.result.shape[3])
+        self.width = vector_width(kernel, self.result.shape[3], holds_bytes(kernel))
 
         self.line, self.column, self.channel = counter("line", 2**62), *counters("out", self.result.shape[2:])
         self.image_and_row = unflatten_index(self.line.size, self.result.shape[:2])
@@ -66,7 +69,7 @@ class _Sliding:
         self.lines = self.f.allocate(I64, _LINE_WORDS * _LINES_PER_TASK)
 
         kind = "depthwise" if self.weight else f"{node.attrs['kind']}_pool"
-        kernel.name = f"float32_{kind}{self.rows}x{self.columns}"
+        kernel.name = f"{(self.weight or self.x).dtype}_{kind}{self.rows}x{self.columns}"
         kernel.flops = self.result.type.count * self.rows * self.columns * (2 if self.weight else 1)
         kernel.cycles = self.result.type.count * (self.rows * self.columns + 4) // kernel.target.lanes
 
@@ -113,7 +116,8 @@ class _Sliding:
 
     def _window_totals(self, tile: int, at: Lanes, words: Pointer, left: Reg) -> list[Reg]:
         kernel, f, top = self.kernel, self.f, words[_TOP]
-        totals = [f.variable(f.constant(self.neutral, F32.vector(self.width))) for _ in range(tile)]
+        neutral = f.constant(self.neutral, SCALARS[self.result.dtype.name].vector(self.width))
+        totals = [f.variable(neutral) for _ in range(tile)]
         feeds = self._feeds(tile)
         for tap_row in f.range(words[_FIRST_TAP], words[_LAST_TAP]):
             weights = [self._load_weight(at, tap_row, tap) for tap in range(self.columns)]
@@ -124,7 +128,7 @@ class _Sliding:
                 value = source.load_in_order(self.width, at.mask)
                 for output, tap in fed:
                     totals[output].value = self._accumulate(totals[output].value, value, weights[tap])
-                if self.kernel.target.registers <= 16:
+                if self.kernel.target.registers <= 16 and self.result.dtype not in BYTES:
                     totals[fed[0][0]].value = totals[fed[0][0]].value.in_order()
         return [total.value for total in totals]
 
@@ -151,18 +155,22 @@ class _Sliding:
         if self.kernel.reads_window(self.x) or not isinstance(channels, int) or channels <= self.width:
             return
         span, bottom = self.tile * across, top + (self.rows - 1) * self.attrs["dilations"][0]
-        ahead = self.columns + max(span, _PREFETCH_BYTES // (4 * channels))
+        ahead = self.columns + max(span, _PREFETCH_BYTES // (self.x.dtype.itemsize * channels))
         for row, column in np.ndindex(min(down, 2), min(span, 2 * _TILE)):
             self._pixel(at, bottom - row, left + ahead + column).prefetch(2)
 
     def _load_weight(self, at: Lanes, tap_row: Reg, tap: int) -> Reg | None:
         index = (self.tap_row.size, tap, 0, self.channel.size)
-        return self.kernel.read(self.weight, index, at.within({self.tap_row: tap_row})) if self.weight else None
+        if not self.weight:
+            return None
+        weight = self.kernel.read(self.weight, index, at.within({self.tap_row: tap_row}))
+        # As a pair of 16-bit integers, the second of which is zero.
+        return weight if weight.type.is_float else weight.to(I32).splat(self.width) & 0xFFFF
 
     def _accumulate(self, total: Reg, value: Reg, weight: Reg | None) -> Reg:
-        if weight is not None:
-            return fma(value, weight, total)
-        return maximum(value, total) if self.is_max else total + value
+        if weight is None:
+            return self.combine(value, total)
+        return fma(value, weight, total) if weight.type.is_float else dot_shorts(value.to(I32), weight, total)
 
 
 def _choose_tile(width: Size, longest: int) -> int:

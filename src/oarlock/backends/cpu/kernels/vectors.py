@@ -3,17 +3,26 @@
 from collections.abc import Iterator
 
 from oarlock.backends.cpu.kernel import Kernel
+from oarlock.backends.generated.estimates import typical
 from oarlock.backends.generated.kernel import Bindings, Lanes
 from oarlock.codegen.registers import Index, smaller
 from oarlock.ir import Size, Symbol
+from oarlock.ir.types import BYTES
 
 _NARROWEST = 4
 _TERMS_PER_RUN = 1024
 
 
-def vector_width(kernel: Kernel, extent: Size) -> int:
-    """The target's width, or a narrower one that still holds `extent`."""
+def holds_bytes(kernel: Kernel) -> bool:
+    """Whether all that the kernel reads and computes is 8-bit integers."""
+    return all(value.dtype in BYTES for node in kernel.group.nodes for value in (*node.inputs, node.output))
+
+
+def vector_width(kernel: Kernel, extent: Size, of_bytes: bool = False) -> int:
+    """The target's width, or a narrower one that still holds `extent`. Bytes take more lanes, if they fill them."""
     width = kernel.target.lanes
+    while of_bytes and width < 4 * kernel.target.lanes and typical(extent) >= 2 * width:
+        width *= 2
     while isinstance(extent, int) and width > _NARROWEST and extent <= width // 2:
         width //= 2
     return width

@@ -1,0 +1,69 @@
+"""The arithmetic of one step of a product.
+
+Each lane of a step takes a 32-bit word of weights: one float32, two bfloat16 or 16-bit integers, or four bytes. So
+tiles, panels and blocks are the same for all, and count in words.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from oarlock.backends.cpu.words import bytes_per_step
+from oarlock.codegen.dot_products import dot_bfloats, dot_bytes, dot_shorts
+from oarlock.codegen.registers import Reg, fma
+from oarlock.codegen.targets import Target
+from oarlock.codegen.types import F32, I16, I32, SCALARS, Type
+from oarlock.ir import Array, DType
+from oarlock.ir.types import BYTES, INT8, INT32
+
+
+@dataclass(frozen=True)
+class Dot:
+    # For the kernel's name.
+    instruction: str
+    sums: Type
+    # From the inputs, the weights and the sums so far.
+    multiply_add: Callable[[Reg, Reg, Reg], Reg]
+    # How many terms of the sum a word holds, as what type, and the type that their inputs are read as together.
+    terms: int = 1
+    weights: DType | None = None
+    inputs: Type | None = None
+    # What is done once to each vector of inputs.
+    prepare: Callable[[Reg], Reg] = lambda inputs: inputs
+    # What that adds to each input.
+    bias: int = 0
+    spare_registers: int = 0
+
+    def words(self, matrices: Array) -> Array:
+        """From [..., terms, columns] to [..., words, columns]."""
+        *leading, depth, columns = matrices.shape
+        converted = matrices.astype(self.weights, copy=False)
+        words = np.empty((*leading, depth // self.terms, columns, self.terms), self.weights)
+        for term in range(self.terms):
+            words[..., term] = converted[..., term :: self.terms, :]
+        return words.view(INT32)[..., 0]
+
+
+def plain_dot(dtype: DType) -> Dot:
+    """One term at a time, which suits operands in any layout."""
+    if dtype in BYTES:
+        return Dot("", I32, lambda a, b, total: total + a * b.to(I32), prepare=lambda a: a.to(I32), spare_registers=1)
+    return Dot("", F32, fma)
+
+
+def packed_dot(target: Target, stored: DType) -> Dot | None:
+    """Several terms at a time, for inputs of that type and constant weights."""
+    if stored.name == "bfloat16":
+        return Dot("_dpbf16", F32, dot_bfloats, 2, stored, I32)
+    if stored not in BYTES:
+        return None
+    terms = bytes_per_step(target)
+    if not target.has_vnni:
+        # The instruction for bytes that these targets have would saturate.
+        byte, shorts = SCALARS[stored.name], np.dtype(np.int16)
+        return Dot("_pmaddwd", I32, dot_shorts, terms, shorts, I16, lambda a: a.recut(byte).to(I16), spare_registers=1)
+    unsigned = Dot("_vnni", I32, dot_bytes, terms, INT8, I32)
+    if stored != INT8:
+        return unsigned
+    return replace(unsigned, prepare=lambda a: a ^ 0x80808080 - 2**32, bias=128, spare_registers=1)

@@ -1,0 +1,24 @@
+"""x86's instructions that multiply the parts of each 32-bit lane, and add the products to that lane of a total."""
+
+from oarlock.codegen.registers import Reg, intrinsic
+from oarlock.codegen.types import BFLOAT, BYTE, I16
+
+_MULTIPLY_PAIRS = {4: "sse2.pmadd.wd", 8: "avx2.pmadd.wd", 16: "avx512.pmaddw.d.512"}
+
+
+def dot_bfloats(a: Reg, b: Reg, total: Reg) -> Reg:
+    return _accumulate("avx512bf16.dpbf16ps", total, a.recut(BFLOAT), b.recut(BFLOAT))
+
+
+def dot_bytes(unsigned: Reg, signed: Reg, total: Reg) -> Reg:
+    """It needs VNNI. The total wraps around, and nothing saturates."""
+    return _accumulate("avx512.vpdpbusd", total, unsigned.recut(BYTE), signed.recut(BYTE))
+
+
+def dot_shorts(a: Reg, b: Reg, total: Reg) -> Reg:
+    """Of signed 16-bit integers. With VNNI, LLVM makes one instruction of the two."""
+    return total + intrinsic(f"x86.{_MULTIPLY_PAIRS[total.type.lanes]}", total.type, [a.recut(I16), b.recut(I16)])
+
+
+def _accumulate(name: str, total: Reg, a: Reg, b: Reg) -> Reg:
+    return intrinsic(f"x86.{name}.{32 * total.type.lanes}", total.type, [total, a, b])
