@@ -21,21 +21,17 @@ from oarlock.backends.cpu.schedule import make_schedule
 from oarlock.backends.cpu.words import bytes_per_step
 from oarlock.backends.cpu.workers import define_pool
 from oarlock.backends.generated.fusion import Group, fuse
-from oarlock.backends.generated.lanewise import lanewise_refusal
+from oarlock.backends.generated.refusals import kernel_refusal
 from oarlock.backends.generated.storage import Storage
 from oarlock.backends.interface import Progress
 from oarlock.codegen.linker import link
 from oarlock.codegen.machine_code import start_compiling
 from oarlock.codegen.module import Module
 from oarlock.codegen.targets import Target
-from oarlock.codegen.types import SCALARS
 from oarlock.ir import Graph, Node
-from oarlock.ir.types import FLOAT32, is_float, static_shape
+from oarlock.ir.types import is_integer, static_shape
 
 _LINES_PER_PIECE, _MOST_HELPERS = 2500, 8
-_HAND_SHAPED = (*LAYERS, p.pool, p.softmax, p.layer_norm)
-_ALONG_AN_AXIS = (p.reduce, p.arg_reduce, p.scan, p.scatter)
-_ANY_DTYPE = (*p.VIEWS, p.pad, p.concat, p.gather, p.iota, p.sizes, p.update_slice, *_ALONG_AN_AXIS)
 
 
 @dataclass
@@ -47,18 +43,11 @@ class CpuBackend:
     name: str = "cpu"
 
     def refusal(self, node: Node) -> str | None:
-        for value in (*node.inputs, node.output):
-            if value.dtype.name not in SCALARS:
-                return f"there are no {value.dtype} kernels"
-            if value.dtype == np.float16 and (node.op in _ALONG_AN_AXIS or not self.target.converts_halves):
-                return f"there is no kernel for {node.op.name} of float16 on {self.target.name}"
-        if node.op in _HAND_SHAPED:
-            if is_float(node.output.dtype) and node.output.dtype != FLOAT32:
-                return f"{node.op.name} has a kernel for float32 only"
-            if node.op in CONVS and static_shape(node.inputs[1].shape) is None:
-                return "the size of the filter is not constant"
-            return None
-        return None if node.op in _ANY_DTYPE else lanewise_refusal(node)
+        if not self.target.converts_halves and any(value.dtype == np.float16 for value in (*node.inputs, node.output)):
+            return f"there is no kernel for {node.op.name} of float16 on {self.target.name}"
+        if node.op in CONVS and static_shape(node.inputs[1].shape) is None:
+            return "the size of the filter is not constant"
+        return None if node.op in (*LAYERS, p.pool) and is_integer(node.output.dtype) else kernel_refusal(node)
 
     def compile(self, segment: Graph, progress: Progress) -> NativeSegment:
         rounds = self.precision == "bf16" and self.target.has_bf16
