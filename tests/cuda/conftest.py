@@ -1,6 +1,9 @@
+import gc
+
 import pytest
 
 from oarlock.errors import UnsupportedError
+from tests.cuda import fake_driver
 from tests.cuda.devices import EmulatedGpu, RealGpu
 
 
@@ -36,3 +39,15 @@ def target(request, precision):
 @pytest.fixture
 def targets(target):
     return [target]
+
+
+@pytest.fixture
+def fake(monkeypatch):
+    yield fake_driver.install(monkeypatch)
+    gc.collect()
+
+
+@pytest.fixture
+def driver(request):
+    """The real one with `--gpu`, and otherwise the fake."""
+    request.getfixturevalue("gpu" if request.config.getoption("--gpu") else "fake")

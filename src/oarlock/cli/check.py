@@ -21,6 +21,7 @@ def check(
     tolerance: Annotated[float, typer.Option(min=0, help="The largest error, as a share of the largest value.")] = 1e-3,
     seed: parameters.Seed = 0,
     threads: parameters.Threads = None,
+    backend: parameters.Backend = "cpu",
     target: parameters.Target = None,
     precision: parameters.Precision = "fp32",
     profile: parameters.Profiles = None,
@@ -33,7 +34,7 @@ def check(
     # Imported here so that the other commands start without the compiler.
     from oarlock.engine.comparison import first_difference, relative_error
 
-    options = options_from("cpu", precision, target, profile, values, min_subgraph_size, disable_op, float_op)
+    options = options_from(backend, precision, target, profile, values, min_subgraph_size, disable_op, float_op)
     source, engine = open_model(model, threads, options)
     feeds = gather_feeds(source, engine, [*(inputs or ()), *(input or ())], shape, seed, preprocess)
     reference = load_source(source, check_options("reference"), engine.threads)

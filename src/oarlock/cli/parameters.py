@@ -21,8 +21,8 @@ Shapes = Annotated[
 ]
 Seed = Annotated[int, typer.Option(min=0, help="The seed of the random data.")]
 Threads = Annotated[int | None, typer.Option(help="How many threads to use. Default: one for each core.")]
-Backend = Annotated[str, typer.Option(help="cpu, tensorrt, or reference for NumPy.")]
-Precision = Annotated[str, typer.Option(help="fp32, or fp16 for tensors stored in half precision.")]
+Backend = Annotated[str, typer.Option(help="cpu, cuda, tensorrt, onednn, or reference for NumPy.")]
+Precision = Annotated[str, typer.Option(help="fp32, fp16 (cpu, cuda, tensorrt), bf16 (cpu, onednn) or tf32 (cuda).")]
 Profiles = Annotated[
     list[str] | None,
     typer.Option(
@@ -36,5 +36,5 @@ ValueRanges = Annotated[
 ]
 MinSubgraphSize = Annotated[int, typer.Option(min=0, help="Keep segments of fewer operators off the back end.")]
 DisabledOps = Annotated[list[str] | None, typer.Option("--disable-op", help="Keep this operator off the back end.")]
-FloatOps = Annotated[list[str] | None, typer.Option("--float-op", help="Keep this operator in float32 under fp16.")]
+FloatOps = Annotated[list[str] | None, typer.Option("--float-op", help="Keep this operator in float32.")]
 Target = Annotated[str | None, typer.Option(help="avx512, avx2 or sse2. Default: the best that this CPU has.")]

@@ -2,11 +2,12 @@
 
 import unittest
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
 
-from oarlock.backends.cuda.driver import open_gpu
+from oarlock.backends.cuda.driver import open_gpu, open_gpu_for_kernels
 from oarlock.backends.tensorrt.library import find_library
 from oarlock.engine.building import engine_for
 from oarlock.engine.engine import Engine
@@ -86,12 +87,15 @@ class EngineTest(unittest.TestCase):
 
 def engine_backends() -> list[str]:
     """Those that can execute on this machine."""
-    try:
+    backends = ["cpu"]
+    with suppress(UnsupportedError):
+        open_gpu_for_kernels()
+        backends.append("cuda")
+    with suppress(UnsupportedError):
         open_gpu()
         find_library()
-    except UnsupportedError:
-        return ["cpu"]
-    return ["cpu", "tensorrt"]
+        backends.append("tensorrt")
+    return backends
 
 
 def _assert_ends_in_engine(engine: Engine, backend: str) -> None:

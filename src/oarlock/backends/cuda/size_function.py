@@ -18,16 +18,14 @@ def size_function(symbols: Sequence[Symbol], lists: Sequence[Sequence[Size]]) ->
     lines = [f"def evaluate({', '.join(names.values())}):"]
 
     def name_of(part: Size | Atom) -> str:
-        if isinstance(part, int):
-            return str(part)
+        if not isinstance(part, Expr | Symbol | Call):
+            return str(int(part))
         if part not in names:
             if isinstance(part, Expr):
-                terms = (
-                    [*map(name_of, atoms), *[str(factor)] * (factor != 1 or not atoms)] for atoms, factor in part.terms
-                )
-                formula = " + ".join(map("*".join, terms))
+                terms = [atoms if atoms and factor == 1 else (factor, *atoms) for atoms, factor in part.terms]
+                formula = " + ".join("*".join(map(name_of, term)) for term in terms)
             else:
-                assert isinstance(part, Call)
+                assert isinstance(part, Call), f"{part} has no value"
                 formula = _FORMULAS[part.function].format(name_of(part.left), name_of(part.right))
             names[part] = f"v{len(names)}"
             lines.append(f"{names[part]} = {formula}")

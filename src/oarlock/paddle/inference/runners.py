@@ -1,4 +1,4 @@
-"""What runs a predictor's model: an engine, or a wrapper that records shapes or rebuilds for new ones."""
+"""What runs a predictor's model: an engine, or a wrapper that compiles late, records shapes or rebuilds."""
 
 import threading
 from collections.abc import Callable, Mapping
@@ -15,11 +15,16 @@ from oarlock.engine.profile import Profile, Range
 from oarlock.engine.profile_files import write_profiles
 from oarlock.engine.recording import ProfileRecorder
 from oarlock.engine.source import ModelSource
-from oarlock.errors import UnsupportedError
 from oarlock.ir import Array
 from oarlock.paddle.inference.converted import stored_request
+from oarlock.paddle.inference.gpu_loading import (
+    deciding_inputs,
+    load_on_cuda,
+    load_on_tensorrt,
+    outline_of,
+    profiles_for,
+)
 from oarlock.paddle.inference.gpu_switches import GpuRequest
-from oarlock.paddle.inference.tensorrt_loading import deciding_inputs, load_on_tensorrt, outline_of, profiles_for
 
 
 @runtime_checkable
@@ -39,9 +44,9 @@ def open_runner(source: ModelSource, request: GpuRequest, threads: int) -> Runne
     if not request.use_gpu:
         return load_source(source, check_options(), threads)
     request = stored_request(source.read_graph(), source.path, request) or request
-    if not request.use_tensorrt:
-        return _Describing(outline_of(source))
     outline = outline_of(source)
+    if not request.use_tensorrt:
+        return _Deferring(outline, lambda: load_on_cuda(source, request, threads))
     profiles = profiles_for(outline, request)
 
     def load(shapes: Mapping[str, Profile]) -> Engine:
@@ -58,13 +63,18 @@ class _Wrapper:
         self.inputs, self.outputs = engine.inputs, engine.outputs
 
 
-class _Describing(_Wrapper):
-    """PaddleX makes a GPU predictor only to ask about its inputs, before it converts the model for TensorRT."""
+class _Deferring(_Wrapper):
+    """The first run compiles: PaddleX makes a GPU predictor only to ask about its inputs, before it converts."""
+
+    def __init__(self, outline: Engine, load: Callable[[], Engine]) -> None:
+        super().__init__(outline)
+        self._load: Callable[[], Engine] | None = load
 
     def run(self, feeds: Mapping[str, ArrayLike]) -> dict[str, Array]:
-        raise UnsupportedError(
-            "Oarlock uses a GPU only through TensorRT: turn the client's TensorRT option on, or its GPU option off"
-        )
+        with self._lock:
+            if self._load:
+                self._engine, self._load = self._load(), None
+        return self._engine.run(feeds)
 
 
 class _Collecting(_Wrapper):
