@@ -46,8 +46,16 @@ class RealGpu:
     def compile(self, graph, precision):
         return compile_graph(graph, Options(self.backend, precision or self.precision, select_target(None)))
 
-    def variants(self, plan):
+    @property
+    def longest_axis(self):
+        """Along a longer one, a launch that is meant for short ones takes too long, and its sums lose digits."""
+        return 100_000
+
+    def variants(self, plan, all_sizes):
         """Between them, they make every launch of every choice."""
+        axes = [size for type in plan.inputs.values() for size in type.shape]
+        if any(evaluate(size, call_with(sizes).sizes) > self.longest_axis for sizes in all_sizes for size in axes):
+            return {"the cheapest launches": plan}
         choices = [launches for stage in plan.stages for launches in stage.executable.program.choices]
         numbers = range(max(map(len, choices), default=1))
         return {f"launch {number}": with_executables(plan, partial(_forced, number=number)) for number in numbers}
@@ -59,6 +67,10 @@ class RealGpu:
 @dataclasses.dataclass(frozen=True)
 class EmulatedGpu(RealGpu):
     every_size: bool
+
+    @property
+    def longest_axis(self):
+        return super().longest_axis if self.every_size else 2000
 
     def compile(self, graph, precision):
         return with_executables(super().compile(graph, precision), _emulated)

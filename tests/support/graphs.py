@@ -169,7 +169,7 @@ class Cpu:
     def compile(self, graph, precision):
         return compile_graph(graph, Options(self.backend, precision or "fp32", self.target))
 
-    def variants(self, plan):
+    def variants(self, plan, all_sizes):
         """The plans that must all give the reference's results, by name."""
         assert all(isinstance(stage.executable, NativeSegment) for stage in plan.stages)
         return {"fenced": with_executables(plan, FencedSegment)}
@@ -199,8 +199,9 @@ class Compiled:
 
     def check(self, all_sizes=({},), inputs=None, tolerance=2e-5, threads=1):
         self.assert_native()
-        variants, tolerance = self.device.variants(self.plan), max(tolerance, self.device.least_tolerance)
-        for sizes in self.device.affordable(self.plan, all_sizes):
+        all_sizes, tolerance = self.device.affordable(self.plan, all_sizes), max(tolerance, self.device.least_tolerance)
+        variants = self.device.variants(self.plan, all_sizes)
+        for sizes in all_sizes:
             call = call_with(sizes, threads)
             arrays = random_inputs(self.types, sizes) if inputs is None else inputs
             assert self.plan.broken_guard(call.sizes) is None

@@ -136,10 +136,9 @@ def compile_arithmetic(instruction, operands):
     if instruction.name == "mov" and isinstance(sources[0], list):
         sources = sources[0]
     function, result, types = _signature(instruction._replace(modifiers=instruction.modifiers - {"ftz"}), len(sources))
-    flushes = "ftz" in instruction.modifiers
-    reader, writer = (
-        (operands.flushing_reader, operands.flushing_writer) if flushes else (operands.reader, operands.writer)
-    )
+    reader, writer = operands.reader, operands.writer
+    if "ftz" in instruction.modifiers:
+        reader, writer = operands.flushing_reader, operands.flushing_writer
     readers = [reader(source, type) for source, type in zip(sources, types, strict=True)]
     write = writer(destination, result)
     match readers:
