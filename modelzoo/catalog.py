@@ -8,7 +8,9 @@ import numpy as np
 
 from modelzoo import samples
 from modelzoo.exported import Exported
+from modelzoo.photographs import photographs
 from modelzoo.pretrained import Pretrained
+from modelzoo.timm import Timm
 
 
 @dataclass(frozen=True)
@@ -50,6 +52,8 @@ MODELS: dict[str, Model] = {
         _classifier("mobilenetv3", "mobilenet_v3_large"),
         *(_classifier(name, name) for name in ("vgg11", "mobilenet_v2", "googlenet", "squeezenet1_1")),
         *(_classifier(name, name) for name in ("shufflenet_v2_x1_0", "densenet121", "resnext50_32x4d")),
+        _classifier("resnet18", "resnet18"),
+        Model("resnet18_trained", Timm("resnet18", "a1_in1k"), (1, 3, 224, 224), photographs),
         Model("encoder", Exported("encoder"), (1, 128), samples.token_ids),
     )
 }

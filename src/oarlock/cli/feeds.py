@@ -15,7 +15,7 @@ from oarlock.ir import Array
 from oarlock.ir.types import is_float
 
 _MOST_RANDOM_ELEMENTS = 1 << 31
-_IMAGE_NAME = re.compile(r".*\.(png|jpe?g|jfif|bmp|tiff?|webp|gif|p[bgpn]m|jp2)", re.IGNORECASE)
+IMAGE_NAME = re.compile(r".*\.(png|jpe?g|jfif|bmp|tiff?|webp|gif|p[bgpn]m|jp2)", re.IGNORECASE)
 
 
 def gather_feeds(
@@ -34,7 +34,7 @@ def gather_feeds(
     images: dict[str | None, list[Path]] = {}
     for text in files:
         name, path = (None, text) if Path(text).exists() else _split_name(text)
-        if _IMAGE_NAME.fullmatch(path):
+        if IMAGE_NAME.fullmatch(path):
             images.setdefault(name, []).append(Path(path))
         else:
             given += _read(path, name)

@@ -48,6 +48,7 @@ DTYPE_NAMES = {
     21: "int8",
     22: "bfloat16",
 }
+DTYPE_CODES = {name: code for code, name in DTYPE_NAMES.items()}
 
 
 def dtype_from_code(code: int) -> DType:

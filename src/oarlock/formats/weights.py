@@ -8,7 +8,7 @@ import numpy as np
 from google.protobuf.message import DecodeError
 
 from oarlock.errors import ModelError
-from oarlock.formats.schema import DTYPE_NAMES, TensorDesc, dtype_from_code
+from oarlock.formats.schema import DTYPE_CODES, DTYPE_NAMES, TensorDesc, dtype_from_code
 from oarlock.ir import Array, TensorType, Value
 from oarlock.ir.types import UNKNOWN, is_float
 
@@ -29,10 +29,9 @@ def attach_weights(parameters: Mapping[str, Value], content: bytes, path: str) -
 
 
 def encode_weights(weights: Mapping[str, Array]) -> bytes:
-    codes = {name: code for code, name in DTYPE_NAMES.items()}
     parts = []
     for _, array in sorted(weights.items()):
-        description = TensorDesc(data_type=codes[array.dtype.name], dims=array.shape).SerializeToString()
+        description = TensorDesc(data_type=DTYPE_CODES[array.dtype.name], dims=array.shape).SerializeToString()
         parts += [struct.pack("<IQIi", 0, 0, 0, len(description)), description, array.tobytes()]
     return b"".join(parts)
 

@@ -1,0 +1,102 @@
+"""The steps of quantisation: calibrate, measure each layer, and choose those that stay in float."""
+
+import bisect
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache
+from typing import NamedTuple
+
+from oarlock.backends.interface import Progress
+from oarlock.engine.building import engine_for
+from oarlock.engine.engine import Engine
+from oarlock.engine.quantization.calibration import calibrate
+from oarlock.engine.quantization.layers import Layer, find_layers
+from oarlock.engine.quantization.measuring import Difference, compare, errors_alone, smooth_outputs
+from oarlock.engine.quantization.operands import exposing
+from oarlock.engine.quantization.placement import Placement
+from oarlock.engine.quantization.rewriting import with_pairs
+from oarlock.engine.quantization.samples import Feeds, Sample, some_batches, spread
+from oarlock.errors import ModelError, UnsupportedError
+from oarlock.ir import Graph
+
+_MOST_COMPARED_BATCHES = 64
+# Measuring the layers one by one takes as many batches as this much arithmetic allows, within these counts.
+_MEASURING_FLOPS, _LEAST_MEASURED, _MOST_MEASURED = 2e12, 2, 16
+
+
+class LayerReport(NamedTuple):
+    # That of its weight.
+    name: str
+    operator: str
+    # In the outputs, with this layer alone quantised. None if it was not tried.
+    error: float | None
+    # Why it stays in float. Empty if it is quantised.
+    reason: str
+
+
+@dataclass(frozen=True)
+class Quantized:
+    program: Graph
+    layers: list[LayerReport]
+    error: float
+    cosine: float
+
+
+def quantize_program(
+    program: Graph,
+    samples: Sequence[Sample],
+    *,
+    max_error: float,
+    all_layers: bool,
+    is_legacy: bool,
+    threads: int | None,
+    progress: Progress,
+) -> Quantized:
+    """`all_layers` also tries those that cannot gain speed. `is_legacy` tells the format that the result is for."""
+    if any("quantize" in node.op.name for node in program.nodes):
+        raise ModelError("the model is quantised already; start from the float one")
+    layers = find_layers(program)
+    measured = exposing(program, smooth_outputs(program, layers))
+    reachable = [layer for layer in layers if layer.node in measured.nodes]
+    if not reachable:
+        raise UnsupportedError("the model has no convolution or matrix product with float32 weights to quantise")
+    tried = [layer for layer in reachable if all_layers or layer.gains_speed] or reachable
+    ranges = calibrate(program, list(Placement(program, tried).readers), samples, threads, progress)
+    in_float = engine_for(measured, threads=threads)
+    batches = list(some_batches(program, samples, _MOST_MEASURED))
+    affordable = int(_MEASURING_FLOPS / max(1, len(tried) * _flops(in_float, batches[0])))
+    errors = errors_alone(measured, tried, ranges, spread(batches, max(affordable, _LEAST_MEASURED)), threads, progress)
+    worst_first = sorted(tried, key=lambda layer: -errors[layer])
+
+    @cache
+    def without_worst(count: int) -> Difference:
+        progress(f"measuring the whole model with {len(tried) - count} layers in int8")
+        graph = with_pairs(measured, Placement(program, worst_first[count:]), ranges)
+        return compare(
+            in_float, engine_for(graph, threads=threads), some_batches(program, samples, _MOST_COMPARED_BATCHES)
+        )
+
+    def is_enough(count: int) -> bool:
+        return without_worst(count).error <= max_error
+
+    dropped = 0 if is_enough(0) else bisect.bisect_left(range(len(tried)), True, lo=1, key=is_enough)
+    if dropped == len(tried):
+        least = without_worst(dropped - 1).error
+        raise ModelError(f"no layer can be quantised within an error of {max_error:g}: the best gives {least:.3g}")
+
+    def report(layer: Layer) -> LayerReport:
+        if layer in errors:
+            reason = "it loses too much" if layer in worst_first[:dropped] else ""
+        else:
+            reason = "int8 would be no faster" if layer in reachable else "its error cannot be measured"
+        return LayerReport(layer.weight.name, layer.node.origin.operator, errors.get(layer), reason)
+
+    result, whole = (
+        with_pairs(program, Placement(program, worst_first[dropped:]), ranges, is_legacy),
+        without_worst(dropped),
+    )
+    return Quantized(result, list(map(report, layers)), whole.error, whole.cosine)
+
+
+def _flops(engine: Engine, feeds: Feeds) -> int:
+    return sum(step.flops for step in engine._time_steps(feeds))
