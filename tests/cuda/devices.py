@@ -66,18 +66,18 @@ class RealGpu:
 
 @dataclasses.dataclass(frozen=True)
 class EmulatedGpu(RealGpu):
-    every_size: bool
+    exhaustive: bool
 
     @property
     def longest_axis(self):
-        return super().longest_axis if self.every_size else 2000
+        return super().longest_axis if self.exhaustive else 2000
 
     def compile(self, graph, precision):
         return with_executables(super().compile(graph, precision), _emulated)
 
     def affordable(self, plan, all_sizes):
         """Sizes from all over the sweep, without the costly ones. The cheapest always stays."""
-        if self.every_size:
+        if self.exhaustive:
             return all_sizes
 
         def flops(sizes):
