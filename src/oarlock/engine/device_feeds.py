@@ -12,6 +12,9 @@ from oarlock.engine.feeds import as_array, check_names, wrong_dtype
 from oarlock.errors import InputError
 from oarlock.ir import DType, TensorType
 
+# The protocol names the first, and libraries raise the others too.
+_REFUSALS = (BufferError, RuntimeError, TypeError, ValueError)
+
 
 def check_device_feeds(
     inputs: Mapping[str, TensorType], feeds: Mapping[str, Any], device: int
@@ -26,7 +29,10 @@ def check_device_feeds(
 def _as_tensor(name: str, feed: Any, dtype: DType, device: int) -> Tensor:
     if isinstance(feed, np.ndarray) or not hasattr(feed, "__dlpack_device__"):
         return as_array(name, feed, dtype)
-    kind, ordinal = feed.__dlpack_device__()
+    try:
+        kind, ordinal = feed.__dlpack_device__()
+    except _REFUSALS:
+        kind = ordinal = None  # One that is spread over several devices, say, may still be downloaded.
     if kind not in (dlpack.CUDA, dlpack.CUDA_MANAGED):
         return as_array(name, feed, dtype)
     if ordinal != device:
@@ -36,7 +42,7 @@ def _as_tensor(name: str, feed: Any, dtype: DType, device: int) -> Tensor:
     try:
         capsule = feed.__dlpack__(stream=DEFAULT_STREAM)
         contents = dlpack.look_into(capsule)
-    except (BufferError, RuntimeError, TypeError, ValueError) as error:
+    except _REFUSALS as error:
         raise InputError(f"input {name!r} cannot be shared through DLPack: {error}") from None
     if contents.dtype_name != dlpack.name_of(dtype):
         raise wrong_dtype(name, contents.dtype_name, dtype)

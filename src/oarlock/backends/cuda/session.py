@@ -122,7 +122,8 @@ class Session:
 
     def _time(self, binding: Binding) -> list[float]:
         """Runs the steps as a graph with events between them, so that no step waits for Python to launch it."""
-        gpu, stream, events = self.gpu, self._stream.handle, []
+        gpu, stream = self.gpu, self._stream.handle
+        events: list[int] = []
 
         def enqueue() -> None:
             self._launch(binding, lambda step: gpu.record_in_graph(events[step], stream))

@@ -19,7 +19,7 @@ class _Pinned:
     def __init__(self, gpu: Gpu, size: int) -> None:
         self.size, self.address = size, gpu.allocate_pinned(size)
         gpu.release_with(self, gpu.free_pinned, self.address)
-        self.bytes = (ctypes.c_char * size).from_address(self.address)
+        self.bytes = np.ctypeslib.as_array((ctypes.c_uint8 * size).from_address(self.address))
 
 
 class Stream:
