@@ -78,7 +78,7 @@ def test_threads_are_capped_and_what_is_not_there_raises():
     for request in (
         lambda: config.enable_use_gpu(500, 999),
         config.enable_tensorrt_engine,
-        config.enable_mkldnn_bfloat16,
+        config.enable_quantizer,
     ):
         with pytest.raises(oarlock.UnsupportedError):
             request()

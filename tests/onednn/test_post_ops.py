@@ -73,7 +73,7 @@ def test_a_block_with_a_shortcut_is_one_segment():
         lambda y, x: p.multiply(y, p.clamp(y, 1, 2)),
         lambda y, x: p.where(p.less(y, 1), p.multiply(y, 0.1), y),
         lambda y, x: p.multiply(y, weight(5, 1)),
-        lambda y, x: p.add(y, p.softmax(pool(x, "max", (1, 1)), axis=3)),
+        lambda y, x: p.add(y, p.softmax(pool(x, "max", (1, 1)))),
         lambda y, x: (y, p.maximum(y, 0)),
         lambda y, x: (p.sigmoid(y), p.multiply(y, p.sigmoid(y))),
     ],

@@ -1,3 +1,5 @@
+from contextlib import nullcontext
+
 import numpy as np
 import pytest
 
@@ -5,7 +7,7 @@ from oarlock import primitives as p
 from oarlock.ir import Value
 from oarlock.ir.types import dtype_named
 from tests.onednn.harness import OnOneDnn, needs_bf16, needs_vnni, without_stand_ins
-from tests.support.graphs import call_with, conv, grid, pool, tensor, weight, window
+from tests.support.graphs import call_with, conv, grid, pool, symbol, tensor, weight, window
 
 IMAGES = grid(n=[1, 3], h=[7, 12], w=[9])
 BFLOAT16 = dtype_named("bfloat16")
@@ -89,16 +91,18 @@ def test_pooling_with_windows_that_hang_over_the_edge(kind):
 @pytest.mark.parametrize("dtype", ["float32", "int8", "uint8", pytest.param(BFLOAT16, marks=needs_bf16)], ids=str)
 @pytest.mark.parametrize("axis", range(3))
 def test_concat_copies_every_bit_and_takes_empty_pieces(axis, dtype):
-    shapes = [[name if position == axis else 3 for position in range(3)] for name in "abc"]
-    joined = OnOneDnn(lambda *pieces: p.concat(*pieces, axis=axis), *(tensor(*s, dtype=dtype) for s in shapes))
+    def shape(length):
+        return [length if position == axis else 3 for position in range(3)]
+
+    types = (tensor(*shape(symbol(name).size - 1), dtype=dtype) for name in "abc")
+    joined = OnOneDnn(lambda *pieces: p.concat(*pieces, axis=axis), *types)
     assert joined.backends == ["onednn"]
-    for sizes in ({"a": 2, "b": 1, "c": 50}, {"a": 0, "b": 4, "c": 0}):
-        concrete = [[sizes.get(size, size) for size in shape] for shape in shapes]
-        pieces = [np.ndarray(s, dtype, full_range(2000, np.uint8, seed)) for seed, s in enumerate(concrete)]
-        with without_stand_ins():
-            (result,) = joined.run(sizes, pieces)
-        assert (result.dtype, result.tobytes()) == (dtype, np.concatenate(pieces, axis).tobytes())
-    joined.agrees({"a": 0, "b": 0, "c": 0})
+    for lengths in ((2, 1, 50), (0, 4, 0), (0, 0, 0)):
+        pieces = [np.ndarray(shape(n), dtype, full_range(2000, np.uint8, seed)) for seed, n in enumerate(lengths)]
+        with without_stand_ins() if any(lengths) else nullcontext():
+            (result,) = joined.run({name: length + 1 for name, length in zip("abc", lengths, strict=True)}, pieces)
+        expected = np.concatenate(pieces, axis)
+        assert (result.dtype, result.shape, result.tobytes()) == (dtype, expected.shape, expected.tobytes())
 
 
 @pytest.mark.parametrize("left, right", [((0, 4), (4, 3)), ((2, 0), (0, 3)), ((2, 4), (4, 0))])
@@ -146,7 +150,7 @@ def test_the_largest_integer_sums_are_exact_on_any_cpu(depth, dtype):
 
 @needs_vnni
 @pytest.mark.parametrize("ties", ["even", "away"])
-@pytest.mark.parametrize("dtype, low, high", [("int8", -127, 127), ("uint8", 0, 200), ("float32", -8, 7)])
+@pytest.mark.parametrize("dtype, low, high", [("int8", -127, 127), ("uint8", 0, 200), ("float32", -300, 300)])
 @pytest.mark.parametrize("groups", [1, 2, 16])
 def test_requantisation_with_a_residual(groups, dtype, low, high, ties):
     """Every number is a multiple of a power of two, so that all is exact and many results are ties."""

@@ -67,7 +67,7 @@ OPERATOR_CASES = [
 def test_right_expectations_pass(case):
     test = op_test(*case)
     test.check_output()
-    assert test.checked_on[-2:] == ["reference", "eager"]
+    assert {"reference", "eager"} <= set(test.checked_on)
 
 
 @pytest.mark.parametrize(

@@ -47,7 +47,8 @@ class OpTest(unittest.TestCase):
 
     A slot holds an array, an (array, lod) pair, or a list of (name, either of these). A check runs on every back end
     that takes the whole operator, and eagerly; `checked_on` then lists where. Set `backends` to demand certain ones:
-    the check fails if one of them falls back. Paddle's `python_api`, `dtype` and `_cpu_only` are not needed.
+    the check fails if one of them falls back. The attribute `use_mkldnn=True` adds oneDNN, where the library is there.
+    Paddle's `python_api`, `dtype` and `_cpu_only` are not needed.
     """
 
     op_type: str

@@ -1,5 +1,6 @@
 """Runs one legacy operator, or its gradient: compiled for a back end, or eagerly."""
 
+import os
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
@@ -9,6 +10,7 @@ import numpy as np
 from oarlock import primitives as p
 from oarlock.autodiff import gradients
 from oarlock.backends.interface import Call
+from oarlock.backends.onednn.library import LIBRARY_VARIABLE, find_library
 from oarlock.engine.compiler import compile_graph
 from oarlock.engine.options import BACKENDS, check_options
 from oarlock.errors import UnsupportedError
@@ -50,8 +52,10 @@ def compile_call(
     # The kernel is under test, even one that a model would be better off without.
     options = replace(check_options(backend, precision), min_subgraph_size=0)
     plan = compile_graph(lower_call(call, variables, differentiation), options)
+    # oneDNN has no kernels for what surrounds its primitives, such as a change of layout.
+    helpers = ["cpu"] if any(step.backend == backend == "onednn" for step in plan.steps) else []
     for step in plan.steps:
-        if step.backend != backend:
+        if step.backend not in (backend, *helpers):
             raise FallbackError(f"{call.op_type}: {step.kernel} ran on {step.backend}, not {backend}: {step.reason}")
     return lambda arrays: plan.run([arrays[name] for name in plan.inputs], Call({}, threads=1))
 
@@ -64,13 +68,28 @@ def compile_everywhere(
 ) -> dict[str, Compiled]:
     """Each of `backends` must take the operator. With None, any that declines it is left out."""
     compiled = {}
-    for backend in backends or BACKENDS:
+    for backend in backends or (*BACKENDS, *(["onednn"] if _asks_for_onednn(call) and _has_onednn() else [])):
         try:
             compiled[backend] = compile_call(call, variables, backend, differentiation)
         except FallbackError:
             if backends:
                 raise
     return compiled
+
+
+def _asks_for_onednn(call: LegacyCall) -> bool:
+    return bool(call.attrs.get("use_mkldnn") or call.attrs.get("use_onednn"))
+
+
+def _has_onednn() -> bool:
+    """A library that the user has named must load, or a mistake in its path would skip the checks unseen."""
+    try:
+        find_library()
+    except UnsupportedError:
+        if os.environ.get(LIBRARY_VARIABLE):
+            raise
+        return False
+    return True
 
 
 def lower_call(call: LegacyCall, variables: Variables, differentiation: Differentiation | None = None) -> Graph:

@@ -13,11 +13,11 @@ from typing import Any
 from oarlock.backends.onednn import api
 from oarlock.errors import OarlockError, UnsupportedError
 
-_VARIABLE = "OARLOCK_DNNL"
+LIBRARY_VARIABLE = "OARLOCK_DNNL"
 _FILE = f"libdnnl.{api.MAJOR_VERSION}.dylib" if platform.system() == "Darwin" else f"libdnnl.so.{api.MAJOR_VERSION}"
 _ADVICE = (
     f"Install oneDNN {api.MAJOR_VERSION}, for example with `micromamba create -p FOLDER -c conda-forge onednn`, "
-    f"and start Python with FOLDER/lib in LD_LIBRARY_PATH. Or set {_VARIABLE} to the path of {_FILE}, "
+    f"and start Python with FOLDER/lib in LD_LIBRARY_PATH. Or set {LIBRARY_VARIABLE} to the path of {_FILE}, "
     "which is enough where the system's libstdc++ is as new as the one that oneDNN was built with"
 )
 
@@ -98,7 +98,7 @@ class Library:
 
 
 def find_library() -> Library:
-    return _open(os.environ.get(_VARIABLE) or _FILE)
+    return _open(os.environ.get(LIBRARY_VARIABLE) or _FILE)
 
 
 @functools.cache

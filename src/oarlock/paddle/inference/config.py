@@ -7,9 +7,9 @@ from oarlock.engine.options import available_cores
 from oarlock.engine.source import ModelBuffers, ModelSource
 from oarlock.errors import ArgumentTypeError, ModelError
 from oarlock.formats.files import OLD_WEIGHTS_NAMES, WEIGHTS_SUFFIX, ModelFiles, is_archive, with_weights
+from oarlock.paddle.inference.cpu_precision import CpuPrecision
 from oarlock.paddle.inference.enums import PrecisionType
 from oarlock.paddle.inference.gpu_switches import GpuSwitches
-from oarlock.paddle.inference.switches import Switches
 
 _Path = str | os.PathLike[str]
 _Buffer = bytes | bytearray | memoryview | str
@@ -17,7 +17,7 @@ _Buffer = bytes | bytearray | memoryview | str
 _WEIGHTS_ENDINGS = (WEIGHTS_SUFFIX, ".pdparams", *OLD_WEIGHTS_NAMES)
 
 
-class Config(Switches, GpuSwitches):
+class Config(CpuPrecision, GpuSwitches):
     """`Config(graph_file, weights_file)`, `Config(folder, prefix)`, `Config(folder)`, or a copy of another."""
 
     Precision = PrecisionType

@@ -84,7 +84,8 @@ def create_predictor(config: Config) -> Predictor:
 def _load(config: Config) -> Runner:
     if not isinstance(config, Config):
         raise ArgumentTypeError(f"a predictor is made from a Config, not from {type(config).__name__}")
-    return open_runner(config._open(), config._gpu, config.cpu_math_library_num_threads())
+    source = config._open()
+    return open_runner(source, config._gpu, config.cpu_math_library_num_threads(), config._cpu_options(source))
 
 
 def _handle(handles: Mapping[str, Tensor], name: str, kind: str) -> Tensor:

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from oarlock.engine.engine import Engine, TensorSpec
 from oarlock.engine.loading import load_source
-from oarlock.engine.options import check_options
+from oarlock.engine.options import Options
 from oarlock.engine.profile import Profile, Range
 from oarlock.engine.profile_files import write_profiles
 from oarlock.engine.recording import ProfileRecorder
@@ -38,11 +38,11 @@ class Runner(Protocol):
     def run(self, feeds: Mapping[str, ArrayLike]) -> dict[str, Array]: ...
 
 
-def open_runner(source: ModelSource, request: GpuRequest, threads: int) -> Runner:
+def open_runner(source: ModelSource, request: GpuRequest, threads: int, on_cpu: Options) -> Runner:
     if request.is_collecting:
-        return _Collecting(load_source(source, check_options(), threads), request.range_file)
+        return _Collecting(load_source(source, on_cpu, threads), request.range_file)
     if not request.use_gpu:
-        return load_source(source, check_options(), threads)
+        return load_source(source, on_cpu, threads)
     request = stored_request(source.read_graph(), source.path, request) or request
     outline = outline_of(source)
     if not request.use_tensorrt:

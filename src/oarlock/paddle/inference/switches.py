@@ -35,7 +35,10 @@ def refusal(message: str) -> Callable[..., Any]:
 
 
 ask_for_device = refusal("Oarlock runs models on the CPU and on TensorRT only; turn the accelerator option off")
-ask_for_precision = refusal("A Config runs a model on the CPU in float32 only; turn the client's precision option off")
+ask_for_precision = refusal(
+    "On the CPU, a Config has bfloat16 through enable_mkldnn_bfloat16, and int8 for a model that is quantised already "
+    "(see `oarlock quantize`); turn the client's precision option off"
+)
 
 
 class PassBuilder:
@@ -51,7 +54,7 @@ class PassBuilder:
 
 
 class Switches:
-    # oneDNN stands for the fastest CPU path, which is the only one.
+    # oneDNN stands for the fastest CPU path, which is generated code.
     enable_mkldnn = enable_onednn = _sets("_onednn")
     disable_mkldnn = disable_onednn = _sets("_onednn", False)
     mkldnn_enabled = onednn_enabled = _gets("_onednn", True)
@@ -63,7 +66,7 @@ class Switches:
     enable_memory_optim = switch_use_feed_fetch_ops = enable_new_executor = enable_profile = _no_effect
     delete_pass = enable_custom_passes = set_optimization_level = switch_ir_debug = enable_cinn = _no_effect
     enable_save_optim_model = use_optimized_model = _no_effect
-    set_mkldnn_cache_capacity = set_mkldnn_op = disable_mkldnn_fc_passes = set_bfloat16_op = _no_effect
+    set_mkldnn_cache_capacity = set_mkldnn_op = disable_mkldnn_fc_passes = _no_effect
     set_onednn_cache_capacity = set_onednn_op = disable_onednn_fc_passes = _no_effect
     enable_onnxruntime = disable_onnxruntime = enable_ort_optimization = _no_effect
 
@@ -77,11 +80,9 @@ class Switches:
     enable_xpu = set_xpu_config = set_xpu_device_id = xpu_config = ask_for_device
     enable_ipu = set_ipu_config = set_ipu_custom_info = load_ipu_config = ask_for_device
     enable_opencl = enable_dlnne = nnadapter = ask_for_device
-    enable_mkldnn_bfloat16 = enable_mkldnn_int8 = enable_onednn_bfloat16 = enable_onednn_int8 = ask_for_precision
     enable_quantizer = quantizer_config = ask_for_precision
 
     use_xpu = use_opencl = use_feed_fetch_ops_enabled = _always(False)
-    mkldnn_int8_enabled = onednn_int8_enabled = _always(False)
     onnxruntime_enabled = openvino_engine_enabled = lite_engine_enabled = _always(False)
     tensorrt_dla_enabled = _always(False)
     tensorrt_inspector_enabled = tensorrt_varseqlen_enabled = tensorrt_explicit_quantization_enabled = _always(False)
