@@ -9,7 +9,7 @@ import pytest
 from PIL import Image
 
 from oarlock import primitives
-from oarlock.backends.cpu import lanewise
+from oarlock.backends.generated import lanewise
 from oarlock.cli import main
 from tests.support.model_files import PirModel
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection
 
-from oarlock.backends.interface import Backend, Progress
+from oarlock.backends.interface import Backend
 from oarlock.backends.reference import ReferenceBackend
 from oarlock.engine.marking import EngineMarker, PlainMarker
 from oarlock.engine.options import Options
@@ -63,12 +63,5 @@ def _beside_tensorrt(device: int) -> list[Backend]:
 
 def _cuda_backend(device: int, precision: str, float_ops: Collection[str]) -> Backend:
     from oarlock.backends.cuda.backend import CudaBackend
-    from oarlock.backends.cuda.executable import CudaSegment
 
-    class Placed(CudaBackend):
-        def compile(self, segment: Graph, progress: Progress) -> CudaSegment:
-            executable = super().compile(segment, progress)
-            executable.device = device
-            return executable
-
-    return Placed(precision, float_ops)
+    return CudaBackend(precision, float_ops, device)

@@ -46,6 +46,8 @@ class Options:
     # The file that `shapes` came from. It may also list other tensors, and values that decide no shape.
     shapes_file: str | None = None
     tensorrt: TensorRTSettings | None = None
+    # The GPU's ordinal on the CUDA back end.
+    device: int = 0
 
 
 def check_options(

@@ -4,10 +4,10 @@ from oarlock.engine.options import Options
 
 
 def device_of(options: Options) -> int | None:
-    """The GPU's ordinal, or None for a back end that needs none. TensorRT's settings name it for both back ends."""
+    """The GPU's ordinal, or None for a back end that needs none."""
     if options.backend not in ("cuda", "tensorrt"):
         return None
-    return options.tensorrt.device if options.tensorrt else 0
+    return options.tensorrt.device if options.tensorrt else options.device
 
 
 def require_gpu(options: Options) -> None:

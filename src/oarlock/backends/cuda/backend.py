@@ -27,6 +27,7 @@ class CudaBackend:
     precision: str = "fp32"
     # Paddle's operators whose operands and results stay in float32 under any precision.
     float_ops: Collection[str] = ()
+    device: int = 0
     name: str = "cuda"
 
     def refusal(self, node: Node) -> str | None:
@@ -58,4 +59,4 @@ class CudaBackend:
             group.describe(self.name, kernels[0].name, kernels[0].flops)
             for group, kernels in zip(groups, choices, strict=True)
         ]
-        return CudaSegment(assemble(segment, storage, choices, code_of), steps)
+        return CudaSegment(assemble(segment, storage, choices, code_of), steps, self.device)

@@ -4,7 +4,6 @@ import logging
 from collections.abc import Iterable
 from dataclasses import replace
 
-from oarlock.backends.tensorrt.settings import TensorRTSettings
 from oarlock.engine.engine import Engine
 from oarlock.engine.loading import load_source
 from oarlock.engine.options import check_options
@@ -34,7 +33,7 @@ def load_on_tensorrt(source: ModelSource, request: GpuRequest, threads: int) -> 
 
 def load_on_cuda(source: ModelSource, request: GpuRequest, threads: int) -> Engine:
     options = check_options("cuda", request.cuda_precision, float_ops=_operators(request.cuda_float_ops, source))
-    return load_source(source, replace(options, tensorrt=TensorRTSettings(device=request.settings.device)), threads)
+    return load_source(source, replace(options, device=request.settings.device), threads)
 
 
 def outline_of(source: ModelSource) -> Engine:

@@ -15,6 +15,7 @@ from oarlock.codegen.registers import Index, Reg, fma
 from oarlock.codegen.types import F32
 from oarlock.ir import Node, Size
 from oarlock.ir.sizes import ceil_divide
+from oarlock.ir.types import static_shape
 from oarlock.primitives.windows import reads_padding
 
 _THREADS, _LEAST_BLOCKS, _WIDEST = 128, 5, 4
@@ -24,13 +25,14 @@ _MOST_UNROLLED_COLUMNS, _MOST_UNROLLED_TAPS = 7, 25
 
 
 def emit_sliding(job: Job, node: Node) -> Iterator[Kernel]:
-    window = node.attrs["window"] if node.op is p.pool else node.inputs[1].shape[:2]
+    window = node.attrs["window"] if node.op is p.pool else static_shape(node.inputs[1].shape[:2])
+    assert window is not None
     for columns in _COLUMNS if window[1] <= _MOST_UNROLLED_COLUMNS else _COLUMNS[:1]:
         yield _Sliding(job, node, window, columns).emit()
 
 
 class _Sliding:
-    def __init__(self, job: Job, node: Node, window: tuple[int, int], columns: int) -> None:
+    def __init__(self, job: Job, node: Node, window: tuple[int, ...], columns: int) -> None:
         self.node, self.window, self.columns, self.x = node, window, columns, node.inputs[0]
         kind = node.attrs.get("kind", "sum")
         name = f"{'depthwise' if node.op is p.conv else f'{kind}_pool'}{window[0]}x{window[1]}"

@@ -1,5 +1,6 @@
 """How a product is cut into blocks and warps, and what each cut costs."""
 
+import math
 from dataclasses import dataclass, replace
 
 from oarlock.backends.cuda.kernel import power_of_two_from
@@ -93,15 +94,15 @@ def _narrowed(family: tuple[Tile, ...], product: Product) -> Tile:
     columns = product.b.lines
     if not isinstance(columns, int):
         return family[0]
-    return min(family, key=lambda tile: ceil_divide(columns, tile.columns) * (tile.columns + 48))
+    return min(family, key=lambda tile: math.ceil(columns / tile.columns) * (tile.columns + 48))
 
 
 def _shortened(tile: Tile, product: Product) -> Tile:
     """A short sum needs less shared memory, which leaves room for more blocks."""
     if not isinstance(product.a.length, int):
         return tile
-    needed = power_of_two_from(-(-product.a.length // product.per_chunk))
+    needed = power_of_two_from(math.ceil(product.a.length / product.per_chunk))
     chunks = min(max(needed, FRAGMENT_CHUNKS), tile.chunks)
-    slabs = -(-product.a.length // (chunks * product.per_chunk))
+    slabs = math.ceil(product.a.length / (chunks * product.per_chunk))
     slices = min(tile.slices, chunks // FRAGMENT_CHUNKS)
     return replace(tile, chunks=chunks, slices=slices, stages=min(tile.stages, slabs))
