@@ -63,6 +63,7 @@ def program_to_onnx(
     from oarlock.engine.export_lowering import ExportBuilder
     from oarlock.formats.onnx import refusals, write_model
     from oarlock.passes import optimize
+    from oarlock.passes.integers.signs import clip_at_zero
 
     options, builder = check_options(precision=precision, float_ops=float_ops), ExportBuilder()
     graph, operands = builder.graph, _operands(program.inputs, fixed_shapes or {}, fixed_inputs or {})
@@ -70,6 +71,8 @@ def program_to_onnx(
     graph.outputs = builder.lower(program, operands)
     if not builder.refusals:
         optimize(graph)
+        # Where int8 holds the range, it needs no clip.
+        clip_at_zero(graph, below=-128)
     if reasons := [*dict.fromkeys(builder.refusals), *refusals(graph)]:
         raise UnsupportedError("\n  ".join(["the model cannot be written as ONNX:", *reasons]))
     names = [value.name for value in graph.inputs]

@@ -18,7 +18,7 @@ def fold_into_producer(graph: Graph, node: Node) -> Value | None:
     """`(product + b) * s` becomes `product' + b * s`, and `(product + b) + c` becomes `product + (b + c)`."""
     if not (step := _per_channel_step(node.output)) or not graph.has_one_use(step[0]):
         return None
-    if node.op is p.multiply and any(user.op is p.quantize for user in node.output.users):
+    if node.op is p.multiply and _is_quantized_next(node.output):
         return None
     x, amount = step
     bias = None
@@ -77,6 +77,12 @@ def _per_channel_step(value: Value) -> tuple[Value, Value] | None:
     if amount.data is None or x.shape != value.shape or any(size != 1 for size in amount.shape[:-1]):
         return None
     return (x, amount) if np.isfinite(amount.data).all() else None
+
+
+def _is_quantized_next(value: Value) -> bool:
+    return any(
+        user.op is p.quantize or (user.op in p.VIEWS and _is_quantized_next(user.output)) for user in value.users
+    )
 
 
 def _product(value: Value) -> Node | None:

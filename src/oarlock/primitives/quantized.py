@@ -1,19 +1,31 @@
 """Primitives of 8-bit arithmetic. They know no scales and no zero points: scaling is an ordinary `multiply`."""
 
+import math
 from typing import Any
 
 import numpy as np
 
 from oarlock.errors import OperandError
 from oarlock.ir import Array, DType, TensorType, Value
-from oarlock.ir.types import BYTES, FLOAT32, FLOAT64, INT8, INT32
+from oarlock.ir.types import BYTES, FLOAT32, FLOAT64, INT8, INT32, UINT8
 from oarlock.primitives import elementwise as e
 from oarlock.primitives.primitive import Primitive
 from oarlock.primitives.products import matmul
 from oarlock.primitives.windows import conv
 
 # Adding 0.5 itself would carry the float just below 0.5 up to 1.
-_ALMOST_HALF = np.nextafter(np.float32(0.5), np.float32(0))
+ALMOST_HALF = np.nextafter(np.float32(0.5), np.float32(0))
+# Steps that were equal in a file differ by a few roundings of float32.
+_SAME_STEP = 1e-6
+
+
+def is_same_step(a: float, b: float) -> bool:
+    return math.isclose(a, b, rel_tol=_SAME_STEP)
+
+
+def byte_type(low: int, high: int) -> DType | None:
+    """Unsigned if possible, since processors multiply unsigned bytes by signed ones."""
+    return next((dtype for dtype in (UINT8, INT8) if np.iinfo(dtype).min <= low and high <= np.iinfo(dtype).max), None)
 
 
 def _quantize_type(x: TensorType, *, low: int, high: int, ties: str, dtype: DType) -> TensorType:
@@ -28,7 +40,7 @@ def _quantize_type(x: TensorType, *, low: int, high: int, ties: str, dtype: DTyp
 
 def _quantize(x: Array, *, low: int, high: int, ties: str, dtype: DType) -> Any:
     clipped = np.minimum(np.fmax(x, np.float32(low)), np.float32(high))
-    rounded = np.rint(clipped) if ties == "even" else np.trunc(clipped + np.copysign(_ALMOST_HALF, clipped))
+    rounded = np.rint(clipped) if ties == "even" else np.trunc(clipped + np.copysign(ALMOST_HALF, clipped))
     return rounded.astype(dtype)
 
 
@@ -37,7 +49,7 @@ def _decomposed(x: Value, *, low: int, high: int, ties: str, dtype: DType) -> Va
     if ties == "even":
         rounded = e.rint(clipped)
     else:
-        magnitude = e.floor(e.add(e.absolute(clipped), float(_ALMOST_HALF)))
+        magnitude = e.floor(e.add(e.absolute(clipped), float(ALMOST_HALF)))
         rounded = e.where(e.less(clipped, 0), e.negate(magnitude), magnitude)
     return rounded if dtype == FLOAT32 else e.cast(rounded, dtype=dtype)
 

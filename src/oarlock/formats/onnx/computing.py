@@ -4,6 +4,7 @@ import numpy as np
 
 from oarlock import primitives as p
 from oarlock.formats.onnx.arithmetic import FORMULAS, LOGICAL
+from oarlock.formats.onnx.quantization import quantized_weight
 from oarlock.formats.onnx.scope import Placed, Scope, plain
 from oarlock.formats.onnx.writer import Tensor, Writer, declare
 from oarlock.ir import Node, Size
@@ -29,7 +30,8 @@ def elementwise(s: Scope, node: Node) -> Placed:
 
 def matmul(s: Scope, node: Node) -> Placed:
     a, b = node.inputs
-    return Placed(s.writer("MatMul", s.get(a), s.get_broadcast(b, plain(b.rank), 2)), plain(a.rank))
+    right = quantized_weight(s, node, plain(b.rank)) or s.get_broadcast(b, plain(b.rank), 2)
+    return Placed(s.writer("MatMul", s.get(a), right), plain(a.rank))
 
 
 def reduce(s: Scope, node: Node) -> Placed:

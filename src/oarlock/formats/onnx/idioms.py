@@ -9,6 +9,7 @@ import numpy as np
 
 from oarlock import primitives as p
 from oarlock.formats.onnx import computing, windows
+from oarlock.formats.onnx.quantization import scaled_pair
 from oarlock.formats.onnx.scope import Placed, Scope
 from oarlock.formats.onnx.writer import Tensor
 from oarlock.ir import Node, Size, Value
@@ -192,7 +193,7 @@ def _top_k(s: Scope, node: Node) -> Placed | None:
 
 _ON_FLOATS = {
     "add": (_biased_conv, _scaled_layer_norm),
-    "multiply": (_scaled_layer_norm, _hard_swish, _average_pool),
+    "multiply": (scaled_pair, _scaled_layer_norm, _hard_swish, _average_pool),
     "maximum": (_relu,),
     "minimum": (_clip,),
     "where": (_leaky_relu,),

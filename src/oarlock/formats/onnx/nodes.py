@@ -6,7 +6,7 @@ from typing import Protocol, runtime_checkable
 import onnx
 
 from oarlock import primitives as p
-from oarlock.formats.onnx import computing, movement, suppression, windows
+from oarlock.formats.onnx import computing, movement, quantization, suppression, windows
 from oarlock.formats.onnx.arithmetic import FORMULAS
 from oarlock.formats.onnx.idioms import write_idiom
 from oarlock.formats.onnx.scope import Placed, Scope, arranged, plain
@@ -17,6 +17,7 @@ from oarlock.ir.types import BOOL, INT64, is_float
 
 _RULES: dict[str, Callable[[Scope, Node], Placed]] = {
     **dict.fromkeys(FORMULAS, computing.elementwise),
+    "quantize": quantization.quantize,
     "matmul": computing.matmul,
     "reduce": computing.reduce,
     "arg_reduce": computing.arg_reduce,

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from oarlock import primitives as p
+from oarlock.formats.onnx.quantization import quantized_weight
 from oarlock.formats.onnx.scope import Placed, Scope
 from oarlock.formats.onnx.writer import Tensor
 from oarlock.ir import Node, Size
@@ -18,7 +19,8 @@ _FILTERS_FIRST = (3, 2, 0, 1)
 def conv(s: Scope, node: Node, *bias: Tensor) -> Placed:
     weight = node.inputs[1]
     x, geometry = _fitted(s, node, weight.shape[:2], 0)
-    result = s.writer("Conv", x, s.get(weight, _FILTERS_FIRST), *bias, group=node.attrs["groups"], **geometry)
+    filters = quantized_weight(s, node, _FILTERS_FIRST) or s.get(weight, _FILTERS_FIRST)
+    result = s.writer("Conv", x, filters, *bias, group=node.attrs["groups"], **geometry)
     return Placed(result, p.CHANNELS_FIRST)
 
 

@@ -1,19 +1,16 @@
 """Recognises floats that are bytes times a step, and moves the bytes in place of the floats."""
 
-import math
 from dataclasses import dataclass
 
 import numpy as np
 
 from oarlock import primitives as p
-from oarlock.ir import DType, Graph, Node, Value
-from oarlock.ir.types import BYTES, FLOAT32, INT8, UINT8
+from oarlock.ir import Graph, Node, Value
+from oarlock.ir.types import BYTES, FLOAT32
+from oarlock.primitives.quantized import byte_type, is_same_step
 from oarlock.primitives.windows import always_sees_image
 
 Span = tuple[int, int]
-
-# Scales that were equal in the file differ by a few roundings of float32.
-_SAME_STEP = 1e-6
 
 
 @dataclass(frozen=True)
@@ -41,10 +38,6 @@ def with_number(value: Value, op: p.Primitive) -> tuple[Value, float] | None:
     if node is None or (data := node.inputs[1].data) is None or data.size != 1 or not np.isfinite(data).all():
         return None
     return node.inputs[0], float(data.item())
-
-
-def is_same_step(a: float, b: float) -> bool:
-    return math.isclose(a, b, rel_tol=_SAME_STEP)
 
 
 def moved_operands(node: Node) -> list[Value]:
@@ -82,11 +75,6 @@ def span_of(*values: Value) -> Span:
         else:
             limits += np.iinfo(value.dtype).min, np.iinfo(value.dtype).max
     return min(limits), max(limits)
-
-
-def byte_type(low: int, high: int) -> DType | None:
-    """Unsigned if possible, since processors multiply unsigned bytes by signed ones."""
-    return next((dtype for dtype in (UINT8, INT8) if np.iinfo(dtype).min <= low and high <= np.iinfo(dtype).max), None)
 
 
 def move_bytes(graph: Graph, node: Node) -> Value | None:

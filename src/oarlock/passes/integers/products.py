@@ -7,7 +7,7 @@ from oarlock.ir import Array, Graph, Node, Value
 from oarlock.ir.sizes import proved_at_least
 from oarlock.ir.types import FLOAT32, INT8, INT32
 from oarlock.passes.integers.operands import Dequantized, dequantized, span_of
-from oarlock.passes.weight_grids import integer_weights
+from oarlock.primitives.weight_grids import integer_weights
 
 _LARGEST_SUM = int(np.iinfo(INT32).max)
 

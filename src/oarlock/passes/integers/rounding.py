@@ -11,15 +11,8 @@ import numpy as np
 from oarlock import primitives as p
 from oarlock.ir import DType, Graph, Node, Value
 from oarlock.ir.types import FLOAT32
-from oarlock.passes.integers.operands import (
-    byte_type,
-    dequantized,
-    is_same_step,
-    moved_operands,
-    rebuilt,
-    span_of,
-    with_number,
-)
+from oarlock.passes.integers.operands import dequantized, moved_operands, rebuilt, span_of, with_number
+from oarlock.primitives.quantized import byte_type, is_same_step
 
 # Before these, more elements would be rounded than after.
 _SELECTING = (p.strided_slice, p.gather)

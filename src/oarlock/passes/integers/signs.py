@@ -10,12 +10,12 @@ _NEVER_NEGATIVE = (p.absolute, p.exp, p.sigmoid, p.softmax, p.sqrt)
 _KEEPING_SIGNS = (p.add, p.multiply, p.divide, p.minimum, p.cast, p.reduce, p.quantize)
 
 
-def clip_at_zero(graph: Graph) -> None:
-    """Raises to 0 the lower limit of each `quantize` whose operand cannot be negative."""
+def clip_at_zero(graph: Graph, below: int = 0) -> None:
+    """Raises to 0 the lower limit of each `quantize` whose operand cannot be negative, if it is under `below`."""
     proved = non_negative_values(graph)
     for node in graph.nodes:
-        if node.op is p.quantize and node.output in proved:
-            node.attrs = {**node.attrs, "low": max(node.attrs["low"], 0)}
+        if node.op is p.quantize and node.output in proved and node.attrs["low"] < below:
+            node.attrs = {**node.attrs, "low": 0}
 
 
 def non_negative_values(graph: Graph) -> set[Value]:
