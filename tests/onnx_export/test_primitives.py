@@ -20,7 +20,9 @@ from tests.support.graphs import assert_same, conv, pool, symbol, tensor, weight
 from tests.support.onnx_runs import Session
 
 DTYPES = ["bool", "int8", "uint8", "int16", "int32", "int64", "float16", "float32", "float64"]
-ELEMENTWISE = [op for op in vars(p).values() if isinstance(op, p.Elementwise) and op not in (p.cast, p.where)]
+ELEMENTWISE = [
+    op for op in vars(p).values() if isinstance(op, p.Elementwise) and op not in (p.cast, p.where, p.quantize)
+]
 BINARY = "add subtract multiply divide floor_divide remainder maximum minimum power atan2 equal less less_equal"
 BINARY += " bitwise_and bitwise_or bitwise_xor shift_left shift_right"
 
@@ -71,6 +73,13 @@ def test_elementwise_primitives_on_edge_values(dtype):
             np.testing.assert_allclose(ours, theirs, tolerance, tolerance, err_msg=op.name, strict=True)
         else:
             np.testing.assert_array_equal(ours, theirs, op.name, strict=True)
+
+
+@pytest.mark.parametrize("ties", ["even", "away"])
+@pytest.mark.parametrize(("low", "high"), [(-128, 127), (-7, 7), (0, 255), (-256, 255)])
+def test_quantize_on_ties_and_edge_values(low, high, ties):
+    x = np.concatenate([np.arange(-600, 600, dtype=np.float32) / 2, edge_values("float32")])
+    check(lambda x: p.quantize(x, low=low, high=high, ties=ties, dtype=x.dtype), tensor(x.size), inputs=[x])
 
 
 def test_expm1_and_log1p_keep_their_digits_near_zero():
