@@ -37,6 +37,20 @@ def test_an_epilogue_joins_its_primitive(name, anchor):
     OnOneDnn(lambda x: EPILOGUES[name](ANCHORS[anchor](x), x), IMAGE).check(SIZES)
 
 
+@pytest.mark.parametrize("anchor", ["conv", "matmul"])
+@pytest.mark.parametrize("widened", [False, True])
+def test_floats_are_quantised_in_the_epilogue(anchor, widened):
+    """Whole numbers by halves are exact, and half of them are ties."""
+    filters = Value.constant(np.rint(weight(1, 1, 16, 16).data * 4) / 2)
+
+    def function(x):
+        y = conv(x, filters) if anchor == "conv" else p.matmul(x, filters)
+        rounded = p.quantize(y, low=-20, high=25, ties="away", dtype=np.dtype("int8"))
+        return p.add(p.cast(rounded, dtype=x.dtype), x) if widened else rounded
+
+    OnOneDnn(function, IMAGE).check([{"n": 2, "h": 6}], inputs=[np.rint(weight(2, 6, 5, 16).data * 3)], tolerance=0)
+
+
 @pytest.mark.parametrize("special", [np.nan, np.inf, -np.inf, 3e38])
 @pytest.mark.parametrize("name", ["relu", "clamp", "sigmoid", "hardswish", "max pooling"])
 def test_numbers_that_are_not_finite_come_through(name, special):

@@ -148,6 +148,14 @@ def test_the_largest_integer_sums_are_exact_on_any_cpu(depth, dtype):
     assert (product.run(inputs=[np.full((5, depth), top, dtype)])[0] == top * 127 * depth).all()
 
 
+def test_an_integer_convolution_that_onednn_gets_wrong():
+    def layer(x):
+        sums = integer_conv(x, weight(2, 3, 1, 4, dtype="int8"), 2, strides=(1, 3))
+        return p.multiply(p.maximum(p.cast(sums, dtype=np.dtype("float32")), 0), weight(4))
+
+    OnOneDnn(layer, tensor(2, 2, 14, 2, dtype="uint8")).agrees()
+
+
 @needs_vnni
 @pytest.mark.parametrize("ties", ["even", "away"])
 @pytest.mark.parametrize("dtype, low, high", [("int8", -127, 127), ("uint8", 0, 200), ("float32", -300, 300)])

@@ -72,7 +72,7 @@ def fuse_epilogue(anchor: Node, kept: Collection[Value] = ()) -> Fusion:
         fusion.nodes.append(cast)
     for _ in range(MOST_STEPS):
         x = fusion.result
-        if x.dtype != FLOAT32 or x in kept or not (step := _next_step(x, anchor)):
+        if x.dtype != FLOAT32 or x in kept or not (step := _next_step(x, anchor, kept)):
             break
         if any(node.output in kept for node in step.nodes[:-1]):
             break
@@ -95,24 +95,31 @@ def _append(fusion: Fusion, post_op: PostOp) -> None:
     fusion.post_ops.append(post_op)
 
 
-def _next_step(x: Value, anchor: Node) -> _Step | None:
+def _next_step(x: Value, anchor: Node, kept: Collection[Value]) -> _Step | None:
     if len(x.users) > 1:
         return _swish(x) or _hardswish(x) or _leaky_relu(x)
     if not x.users or not _is_elementwise(x.users[0]) or x.users[0].output.shape != x.shape:
         return None
     node = x.users[0]
+    if node.op is p.quantize:
+        return _quantization(node, kept)
     post_ops = _unary(node)
     return _Step([node], post_ops) if post_ops else _binary(node, x, anchor)
+
+
+def _quantization(node: Node, kept: Collection[Value]) -> _Step:
+    """Bytes that are only widened again, as on their way to a sum, are never stored."""
+    cast = _only_user(node.output, p.cast)
+    nodes = [node, cast] if cast and cast.output.dtype == FLOAT32 and node.output not in kept else [node]
+    nudge = [PostOp(Algorithm.LINEAR, _JUST_OVER_ONE)] if node.attrs["ties"] == "away" else []
+    # Storing an integer rounds by itself.
+    rounding = [PostOp(Algorithm.ROUND)] if nodes[-1].output.dtype == FLOAT32 else []
+    return _Step(nodes, [*nudge, PostOp(Algorithm.CLIP, node.attrs["low"], node.attrs["high"]), *rounding])
 
 
 def _unary(node: Node) -> list[PostOp]:
     if node.op in _FUNCTIONS:
         return [PostOp(_FUNCTIONS[node.op])]
-    if node.op is p.quantize:
-        nudge = [PostOp(Algorithm.LINEAR, _JUST_OVER_ONE)] if node.attrs["ties"] == "away" else []
-        # Storing an integer rounds by itself.
-        rounding = [PostOp(Algorithm.ROUND)] if node.output.dtype == FLOAT32 else []
-        return [*nudge, PostOp(Algorithm.CLIP, node.attrs["low"], node.attrs["high"]), *rounding]
     if (number := _number(node)) is None:
         return []
     forms: dict[Op, PostOp] = {

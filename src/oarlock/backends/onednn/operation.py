@@ -22,6 +22,7 @@ from oarlock.backends.onednn.stand_in import StandIn
 from oarlock.ir import Array, DType, Symbol, TensorType
 from oarlock.ir.graph import Op
 from oarlock.ir.sizes import evaluate, symbols_of
+from oarlock.ir.types import BYTES, FLOAT32
 
 # For each operation of a model.
 MOST_KERNELS = 32
@@ -64,6 +65,8 @@ class _Prepared:
     kernel: Kernel
     operands: list[_Operand]
     shape: tuple[int, ...]
+    # What converts the kernel's result, if that has another dtype.
+    narrowing: Kernel | None
 
 
 @dataclass(eq=False)
@@ -95,7 +98,10 @@ class Operation:
         for source, reorder, _ in prepared.operands:
             array = inputs[source] if isinstance(source, int) else source
             operands.append(reorder.run([array]) if reorder else array)
-        return np.ndarray(prepared.shape, self.recipe.result.dtype, prepared.kernel.run(operands))
+        result = prepared.kernel.run(operands)
+        if prepared.narrowing:
+            result = prepared.narrowing.run([result])
+        return np.ndarray(prepared.shape, self.recipe.result.dtype, result)
 
     def run_stand_in(self, inputs: Sequence[Array], call: Call) -> Array:
         return self.stand_in.run(inputs, call)[0].astype(self.recipe.result.dtype, copy=False)
@@ -115,6 +121,10 @@ def _prepare(
     shape = problem.result.shape
     if math.prod(shape) == 0:
         return None
+    # The fast kernels for floats cannot write bytes.
+    narrows = recipe.result.dtype in BYTES and recipe.op in (p.conv, p.matmul, p.pool) and bool(recipe.post_ops)
+    if narrows:
+        problem.result = problem.result._replace(dtype=FLOAT32)
     with library.making:
         try:
             description = problem.describe()
@@ -122,10 +132,12 @@ def _prepare(
                 raise DeclinedError("it has only its reference kernel, which is very slow")
             kernel = Kernel(library, description, problem.operands)
             operands = [_operand(problem, kernel, number, source, packed) for number, source in recipe.operands.items()]
+            stored = problem.result._replace(dtype=recipe.result.dtype).describe(library)
+            narrowing = new_reorder(library, kernel.layouts[api.DESTINATION], stored) if narrows else None
         except DeclinedError as error:
             _log.debug("oneDNN declines %s of %s: %s", recipe.op.name, [each[0] for each in inputs], error)
             return None
-    return _Prepared(kernel, operands, shape)
+    return _Prepared(kernel, operands, shape, narrowing)
 
 
 def _state(library: Library, recipe: Recipe, inputs: _Inputs, sizes: Mapping[Symbol, int]) -> Problem:

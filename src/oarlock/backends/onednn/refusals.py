@@ -48,6 +48,9 @@ def anchor_refusal(library: Library, node: Node, kept: Collection[Value] = ()) -
         if not library.has_vnni:
             return "without VNNI, oneDNN's sums of 8-bit products can saturate"
         weight = node.inputs[1].shape
+        if node.op is p.integer_conv and weight[2] == 1 < node.attrs["groups"] != weight[3]:
+            # With ReLU and a binary post-op, oneDNN 3.13 on AVX-512 gives zeros for some small images.
+            return "oneDNN is not reliable for 8-bit depthwise convolutions with a channel multiplier"
         terms = product(weight[:3]) if node.op in CONVOLUTIONS else weight[-2]
         if len(fuse_epilogue(node, kept).nodes) == 1 and not proved_at_least(_MOST_EXACT_TERMS, terms):
             return f"oneDNN would round {INT32} sums of so many terms"
