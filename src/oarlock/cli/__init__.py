@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from oarlock.cli import bench, check, export, inspect, python, quantize, run
+from oarlock.cli import bench, check, compile, export, inspect, python, quantize, run
 from oarlock.cli.output import printable
 from oarlock.errors import OarlockError
 
@@ -14,7 +14,7 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for command in (run.run, inspect.inspect, bench.bench, check.check, export.export, quantize.quantize):
+for command in (run.run, inspect.inspect, bench.bench, check.check, compile.compile, export.export, quantize.quantize):
     app.command()(command)
 app.command(context_settings=python.SETTINGS)(python.python)
 

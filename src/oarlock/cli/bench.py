@@ -8,7 +8,7 @@ import typer
 
 from oarlock.cli import parameters
 from oarlock.cli.feeds import gather_feeds
-from oarlock.cli.opening import open_model, options_from
+from oarlock.cli.opening import choices_from, open_model
 from oarlock.cli.output import show, show_table
 
 
@@ -21,18 +21,19 @@ def bench(
     runs: Annotated[int, typer.Option(min=1, help="How many runs to time.")] = 20,
     seed: parameters.Seed = 0,
     threads: parameters.Threads = None,
-    backend: parameters.Backend = "cpu",
+    backend: parameters.Backend = None,
     target: parameters.Target = None,
-    precision: parameters.Precision = "fp32",
+    precision: parameters.Precision = None,
     profile: parameters.Profiles = None,
     values: parameters.ValueRanges = None,
-    min_subgraph_size: parameters.MinSubgraphSize = 1,
+    min_subgraph_size: parameters.MinSubgraphSize = None,
     disable_op: parameters.DisabledOps = None,
     float_op: parameters.FloatOps = None,
+    trust_code: parameters.TrustCode = True,
 ) -> None:
     """Time a model, and each of its kernels. All figures are medians."""
-    options = options_from(backend, precision, target, profile, values, min_subgraph_size, disable_op, float_op)
-    source, engine = open_model(model, threads, options)
+    choices = choices_from(backend, precision, target, profile, values, min_subgraph_size, disable_op, float_op)
+    source, _, engine = open_model(model, threads, choices, trust_code)
     feeds = gather_feeds(source, engine, [*(inputs or ()), *(input or ())], shape, seed, preprocess)
     engine.run(feeds)
     totals, timings = [], []

@@ -6,7 +6,7 @@ import typer
 
 from oarlock.cli import parameters
 from oarlock.cli.feeds import gather_feeds
-from oarlock.cli.opening import open_model, options_from
+from oarlock.cli.opening import choices_from, open_model
 from oarlock.cli.output import show
 from oarlock.engine.loading import load_source
 from oarlock.engine.options import check_options
@@ -21,21 +21,22 @@ def check(
     tolerance: Annotated[float, typer.Option(min=0, help="The largest error, as a share of the largest value.")] = 1e-3,
     seed: parameters.Seed = 0,
     threads: parameters.Threads = None,
-    backend: parameters.Backend = "cpu",
+    backend: parameters.Backend = None,
     target: parameters.Target = None,
-    precision: parameters.Precision = "fp32",
+    precision: parameters.Precision = None,
     profile: parameters.Profiles = None,
     values: parameters.ValueRanges = None,
-    min_subgraph_size: parameters.MinSubgraphSize = 1,
+    min_subgraph_size: parameters.MinSubgraphSize = None,
     disable_op: parameters.DisabledOps = None,
     float_op: parameters.FloatOps = None,
+    trust_code: parameters.TrustCode = True,
 ) -> None:
     """Compare the compiled model with the reference back end. If they differ, name the first node that does."""
     # Imported here so that the other commands start without the compiler.
     from oarlock.engine.comparison import first_difference, relative_error
 
-    options = options_from(backend, precision, target, profile, values, min_subgraph_size, disable_op, float_op)
-    source, engine = open_model(model, threads, options)
+    choices = choices_from(backend, precision, target, profile, values, min_subgraph_size, disable_op, float_op)
+    source, options, engine = open_model(model, threads, choices, trust_code)
     feeds = gather_feeds(source, engine, [*(inputs or ()), *(input or ())], shape, seed, preprocess)
     reference = load_source(source, check_options("reference"), engine.threads)
     actual, expected = engine.run(feeds), reference.run(feeds)

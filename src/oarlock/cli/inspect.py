@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from oarlock.cli import parameters
-from oarlock.cli.opening import open_model, options_from
+from oarlock.cli.opening import choices_from, open_model
 from oarlock.cli.output import show
 from oarlock.engine.profile import Profile
 from oarlock.ir import Graph
@@ -17,18 +17,19 @@ from oarlock.ir.printer import format_graph
 def inspect(
     model: parameters.Model,
     graph: Annotated[bool, typer.Option("--graph", help="Also print the optimised graph of primitives.")] = False,
-    backend: parameters.Backend = "cpu",
+    backend: parameters.Backend = None,
     target: parameters.Target = None,
-    precision: parameters.Precision = "fp32",
+    precision: parameters.Precision = None,
     profile: parameters.Profiles = None,
     values: parameters.ValueRanges = None,
-    min_subgraph_size: parameters.MinSubgraphSize = 1,
+    min_subgraph_size: parameters.MinSubgraphSize = None,
     disable_op: parameters.DisabledOps = None,
     float_op: parameters.FloatOps = None,
+    trust_code: parameters.TrustCode = True,
 ) -> None:
     """Show a model's inputs, outputs and operators, and the steps that it compiles to."""
-    options = options_from(backend, precision, target, profile, values, min_subgraph_size, disable_op, float_op)
-    source, engine = open_model(model, None, options)
+    choices = choices_from(backend, precision, target, profile, values, min_subgraph_size, disable_op, float_op)
+    source, _, engine = open_model(model, None, choices, trust_code)
     program = source.read()
     weights = [value.data for value in program.constants() if value.data is not None]
     operators = Counter(node.origin.operator for node in program.nodes)

@@ -6,7 +6,10 @@ from typing import Annotated
 import typer
 
 Model = Annotated[
-    str, typer.Argument(help="A model's folder, the prefix of its files, its graph file, its .tar, or hf:OWNER/NAME.")
+    str,
+    typer.Argument(
+        help="A model's folder, the prefix of its files, its graph file, its .tar or .oar, or hf:OWNER/NAME."
+    ),
 ]
 Inputs = Annotated[
     list[str] | None,
@@ -21,8 +24,10 @@ Shapes = Annotated[
 ]
 Seed = Annotated[int, typer.Option(min=0, help="The seed of the random data.")]
 Threads = Annotated[int | None, typer.Option(help="How many threads to use. Default: one for each core.")]
-Backend = Annotated[str, typer.Option(help="cpu, cuda, tensorrt, onednn, or reference for NumPy.")]
-Precision = Annotated[str, typer.Option(help="fp32, fp16 (cpu, cuda, tensorrt), bf16 (cpu, onednn) or tf32 (cuda).")]
+Backend = Annotated[str | None, typer.Option(help="cpu (the default), cuda, tensorrt, onednn, or reference for NumPy.")]
+Precision = Annotated[
+    str | None, typer.Option(help="fp32 (the default), fp16 (cpu, cuda, tensorrt), bf16 (cpu, onednn) or tf32 (cuda).")
+]
 Profiles = Annotated[
     list[str] | None,
     typer.Option(
@@ -34,7 +39,8 @@ ValueRanges = Annotated[
     list[str] | None,
     typer.Option("--values", help="The elements of a vector that decides shapes, as NAME=MIN:OPT:MAX: n=1,2:2,2:8,4."),
 ]
-MinSubgraphSize = Annotated[int, typer.Option(min=0, help="Keep segments of fewer operators off the back end.")]
+MinSubgraphSize = Annotated[int | None, typer.Option(min=0, help="Keep segments of fewer operators off the back end.")]
 DisabledOps = Annotated[list[str] | None, typer.Option("--disable-op", help="Keep this operator off the back end.")]
+TrustCode = Annotated[bool, typer.Option(help="Run the code in an engine file, or else compile its model anew.")]
 FloatOps = Annotated[list[str] | None, typer.Option("--float-op", help="Keep this operator in float32.")]
 Target = Annotated[str | None, typer.Option(help="avx512, avx2 or sse2. Default: the best that this CPU has.")]

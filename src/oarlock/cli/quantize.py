@@ -12,9 +12,10 @@ import typer
 from oarlock.backends.interface import Progress
 from oarlock.cli import parameters
 from oarlock.cli.feeds import IMAGE_NAME, gather_feeds
-from oarlock.cli.opening import open_model
 from oarlock.cli.output import show, show_table
-from oarlock.engine.options import check_options
+from oarlock.engine.loading import load_source
+from oarlock.engine.options import check_options, check_threads
+from oarlock.engine.source import ModelSource
 from oarlock.errors import InputError, OarlockError
 from oarlock.formats import hub
 from oarlock.formats.atomic import write_folder
@@ -46,7 +47,8 @@ def quantize(
     images = {file for file in files if IMAGE_NAME.fullmatch(file.name)}
     if preprocess and not images:
         raise InputError(f"--preprocess is for images, and {samples} holds none")
-    source, engine = open_model(model, threads, check_options())
+    source = ModelSource(model)
+    engine = load_source(source, check_options(), check_threads(threads))
     read = partial(gather_feeds, source, engine, shapes=None, seed=0)
     given = [Sample(str(f), partial(read, [str(f)], preprocess=preprocess if f in images else None)) for f in files]
     program = source.read()

@@ -11,7 +11,7 @@ import typer
 
 from oarlock.cli import parameters
 from oarlock.cli.feeds import gather_feeds
-from oarlock.cli.opening import open_model, options_from
+from oarlock.cli.opening import choices_from, open_model
 from oarlock.cli.output import show
 from oarlock.errors import OarlockError
 from oarlock.formats.atomic import replacing
@@ -31,18 +31,19 @@ def run(
     ] = None,
     seed: parameters.Seed = 0,
     threads: parameters.Threads = None,
-    backend: parameters.Backend = "cpu",
+    backend: parameters.Backend = None,
     target: parameters.Target = None,
-    precision: parameters.Precision = "fp32",
+    precision: parameters.Precision = None,
     profile: parameters.Profiles = None,
     values: parameters.ValueRanges = None,
-    min_subgraph_size: parameters.MinSubgraphSize = 1,
+    min_subgraph_size: parameters.MinSubgraphSize = None,
     disable_op: parameters.DisabledOps = None,
     float_op: parameters.FloatOps = None,
+    trust_code: parameters.TrustCode = True,
 ) -> None:
     """Run a model once, and summarise or save its outputs."""
-    options = options_from(backend, precision, target, profile, values, min_subgraph_size, disable_op, float_op)
-    source, engine = open_model(model, threads, options)
+    choices = choices_from(backend, precision, target, profile, values, min_subgraph_size, disable_op, float_op)
+    source, _, engine = open_model(model, threads, choices, trust_code)
     if output and output.suffix == ".npy" and len(engine.outputs) != 1:
         raise OarlockError(f"{output} can hold one array, but the model has {len(engine.outputs)} outputs; use .npz")
     feeds = gather_feeds(source, engine, [*(inputs or ()), *(input or ())], shape, seed, preprocess)

@@ -62,6 +62,15 @@ def with_avx_vnni(target: Target, cpuinfo: Path = Path("/proc/cpuinfo")) -> Targ
     return replace(target, extensions=("avxvnni",)) if "avx_vnni" in flags else target
 
 
+def forms_of(name: str) -> list[Target]:
+    """The target of that name as CPUs have it, whatever the host is: plain, and then with ever more extensions."""
+    target = TARGETS.get(str(name).lower().replace("-", ""))
+    if target is None:
+        raise UnsupportedError(f"target {name!r} is not one of {', '.join(TARGETS)}")
+    known = {"avx512": ("avx512vnni", "avx512bf16"), "avx2": ("avxvnni",)}.get(target.name, ())
+    return [replace(target, extensions=known[:count]) for count in range(len(known) + 1)]
+
+
 def select_target(name: str | None) -> Target:
     """The target of that name, in which case and hyphens do not count, or else the host's best."""
     available = host_targets()
@@ -69,9 +78,7 @@ def select_target(name: str | None) -> Target:
         if not available:
             raise UnsupportedError("code is generated for x86-64 only; use backend='reference' on this CPU")
         return with_avx_vnni(available[0])
-    target = TARGETS.get(str(name).lower().replace("-", ""))
-    if target is None:
-        raise UnsupportedError(f"target {name!r} is not one of {', '.join(TARGETS)}")
+    target = TARGETS[forms_of(name)[0].name]
     if target not in available:
         raise UnsupportedError(f"this CPU cannot run code for the target {target.name}")
     return target

@@ -1,5 +1,8 @@
 """Makes an engine from a program that is in memory."""
 
+import os
+from collections.abc import Iterable
+from functools import partial
 from typing import Any
 
 from oarlock.engine.backends import require_profiles
@@ -7,6 +10,7 @@ from oarlock.engine.compiler import compile_program
 from oarlock.engine.engine import Engine
 from oarlock.engine.options import check_options, check_threads
 from oarlock.engine.placement import device_of, require_gpu
+from oarlock.engine.source import ModelBuffers, ModelSource
 from oarlock.ir import Graph
 
 
@@ -19,4 +23,12 @@ def engine_for(program: Graph, *, threads: int | None = None, **choices: Any) ->
     require_gpu(options)
     require_profiles(program, options)
     plan = compile_program(program, options)
-    return Engine(plan, lambda example: compile_program(program, options, example), thread_count, device_of(options))
+
+    def save(path: str | os.PathLike[str], targets: Iterable[str] | None) -> None:
+        # Both need protobuf.
+        from oarlock.engine.saving import save_source
+        from oarlock.formats.pir_writer import write_pir
+
+        save_source(ModelSource(ModelBuffers(*write_pir(program))), options, path, targets)
+
+    return Engine(plan, partial(compile_program, program, options), thread_count, device_of(options), save)

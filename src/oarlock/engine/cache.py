@@ -11,14 +11,19 @@ from oarlock.backends import disk_cache
 from oarlock.backends.disk_cache import read_entry, write_entry
 from oarlock.engine.options import Options
 
-__all__ = ["entry_path", "read_entry", "write_entry"]
+__all__ = ["code_key", "entry_path", "read_entry", "write_entry"]
 
 # The floors above these have no say in a plan, and reading them would slow every start.
 _COMPILER = ("autodiff", "backends", "codegen", "engine", "formats", "ir", "operators", "passes", "primitives")
 
 
 def entry_path(model_digest: str, options: Options) -> Path:
-    return disk_cache.entry_path(f"{model_digest} {options} {_compiler_digest()}")
+    return disk_cache.entry_path(f"{model_digest} {code_key(options)}")
+
+
+def code_key(options: Options) -> str:
+    """All that decides the code of a given model."""
+    return xxhash.xxh3_128_hexdigest(ascii((options, _compiler_digest())).encode())
 
 
 @functools.cache

@@ -1,6 +1,7 @@
 """A model that is ready to run."""
 
-from collections.abc import Callable, Mapping
+import os
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -14,7 +15,7 @@ from oarlock.engine.marks import Mark
 from oarlock.engine.plan import Plan
 from oarlock.engine.profile import Profile
 from oarlock.engine.routine import Example, Outcome, Routine
-from oarlock.errors import OutOfRangeError
+from oarlock.errors import OutOfRangeError, UnsupportedError
 from oarlock.ir import Array, DType, TensorType
 from oarlock.ir.sizes import evaluate
 from oarlock.ir.types import format_shape, is_integer
@@ -44,11 +45,17 @@ class Engine:
     """Made by `oarlock.load`. Any number of threads may use one at once."""
 
     def __init__(
-        self, plan: Plan, compile_variant: Callable[[Example], Plan], threads: int, device: int | None = None
+        self,
+        plan: Plan,
+        compile_variant: Callable[[Example], Plan],
+        threads: int,
+        device: int | None = None,
+        save: Callable[[str | os.PathLike[str], Iterable[str] | None], None] | None = None,
     ) -> None:
         self._plan = plan
         self._routine = Routine(plan, compile_variant)
         self._threads = threads
+        self._save = save
         self._check_feeds = _on_host if device is None else _for_device(device)
 
     def __repr__(self) -> str:
@@ -91,6 +98,21 @@ class Engine:
             InputError: A name, dtype, rank, size or index is not one that the model, or its profile, takes.
         """
         return dict(zip(self._plan.outputs, self._run(feeds).outputs, strict=True))
+
+    def save(self, path: str | os.PathLike[str], *, targets: Iterable[str] | None = None) -> None:
+        """Writes the model, the options and compiled code as one engine file, whole or not at all.
+
+        Args:
+            path: The file, by custom with the suffix `.oar`.
+            targets: Those to compile for, whether or not this CPU can run them. By default, the engine's own.
+
+        Raises:
+            ModelError: A file of the model has been overwritten since it was loaded.
+            OarlockError: The file cannot be written.
+        """
+        if self._save is None:
+            raise UnsupportedError("this engine was not made from a model, so it cannot be saved")
+        self._save(path, targets)
 
     def _time_steps(self, feeds: Mapping[str, ArrayLike]) -> list[StepTiming]:
         """A branch or a loop is one step."""

@@ -2,35 +2,40 @@
 
 import os
 from collections.abc import Iterable
+from functools import partial
 
-from oarlock.engine import cache
+from oarlock.codegen.targets import host_targets, with_avx_vnni
+from oarlock.engine.choices import DEFAULT, Default, choose_options
 from oarlock.engine.engine import Engine
-from oarlock.engine.options import Options, Shapes, check_options, check_threads
+from oarlock.engine.options import Options, Shapes, check_threads
 from oarlock.engine.placement import device_of, require_gpu
 from oarlock.engine.plan import Plan
-from oarlock.engine.progress import terminal_progress
-from oarlock.engine.routine import Example
+from oarlock.engine.planning import compile_source, plan_for
 from oarlock.engine.source import ModelSource
-from oarlock.errors import ModelError, OperandError
+from oarlock.errors import UnsupportedError
 
 
 def load(
     path: str | os.PathLike[str],
     *,
     threads: int | None = None,
-    backend: str = "cpu",
-    precision: str = "fp32",
+    backend: str | Default = DEFAULT,
+    precision: str | Default = DEFAULT,
     target: str | None = None,
-    shapes: Shapes | None = None,
-    min_subgraph_size: int = 1,
-    disabled_ops: Iterable[str] = (),
-    float_ops: Iterable[str] = (),
+    shapes: Shapes | Default | None = DEFAULT,
+    min_subgraph_size: int | Default = DEFAULT,
+    disabled_ops: Iterable[str] | Default = DEFAULT,
+    float_ops: Iterable[str] | Default = DEFAULT,
+    trust_code: bool = True,
 ) -> Engine:
     """Compiles a Paddle model, or takes it from the cache, for inputs of every size.
 
+    An option that is not given is the one stored in an engine file. For other models it is `backend="cpu"`,
+    `precision="fp32"`, `min_subgraph_size=1`, and no shapes or operators.
+
     Args:
-        path: A folder that holds one model, the prefix of its files, its graph file, a `.tar` archive, or a
-            repository on the Hugging Face Hub as `"hf:OWNER/NAME"`.
+        path: A folder that holds one model, the prefix of its files, its graph file, a `.tar` archive, an
+            engine file, or a repository on the Hugging Face Hub as `"hf:OWNER/NAME"`.
         threads: How many threads a run may use. By default, as many as the process has cores.
         backend: `"cpu"` for generated code, `"cuda"` for generated code on an NVIDIA GPU, `"tensorrt"` or `"onednn"`
             for those libraries, or `"reference"` for NumPy.
@@ -42,6 +47,7 @@ def load(
         min_subgraph_size: A segment of fewer of Paddle's operators is left to the next back end.
         disabled_ops: Operators to keep off the back end, by PIR or legacy name.
         float_ops: Operators to keep in float32 when the precision is a lower one.
+        trust_code: Whether the code in an engine file may run. It can do all that a shared library can.
 
     Raises:
         InputError: A profile does not fit the model's inputs.
@@ -49,37 +55,39 @@ def load(
         UnsupportedError: The model's operators, or the options, are not supported, or backend `"cuda"` finds no
             GPU that it can use.
     """
-    options = check_options(
-        backend,
-        precision,
-        target,
+    thread_count, source = check_threads(threads), ModelSource(path)
+    options = choose_options(
+        source.stored_options,
+        backend=backend,
+        precision=precision,
+        target=target,
         shapes=shapes,
         min_subgraph_size=min_subgraph_size,
         disabled_ops=disabled_ops,
         float_ops=float_ops,
     )
-    thread_count = check_threads(threads)
-    return load_source(ModelSource(path), options, thread_count)
+    return open_source(source, options, thread_count, trust_code, target is not None)[1]
 
 
-def load_source(source: ModelSource, options: Options, threads: int) -> Engine:
-    def compile_variant(example: Example | None) -> Plan:
-        with terminal_progress() as progress:
-            # A warm start does without the compiler.
-            from oarlock.engine.backends import require_profiles
-            from oarlock.engine.compiler import compile_program
+def open_source(
+    source: ModelSource, options: Options, threads: int, trust_code: bool, is_target_given: bool
+) -> tuple[Options, Engine]:
+    """Prefers the code in an engine file. The options that it gives have that code's target."""
+    if not isinstance(trust_code, bool):
+        raise UnsupportedError(f"trust_code must be True or False, not {trust_code!r}")
+    plan = None
+    if trust_code and source.engine_file and options.target:
+        targets = [options.target, *(() if is_target_given else map(with_avx_vnni, host_targets()))]
+        options, plan = source.engine_file.read_plan(options, targets) or (options, None)
+    return options, load_source(source, options, threads, plan)
 
-            require_profiles(program := source.read(), options)
-            return compile_program(program, options, example, progress)
+
+def load_source(source: ModelSource, options: Options, threads: int, plan: Plan | None = None) -> Engine:
+    def save(path: str | os.PathLike[str], targets: Iterable[str] | None) -> None:
+        from oarlock.engine.saving import save_source  # It needs the readers.
+
+        save_source(source, options, path, targets)
 
     require_gpu(options)
-    entry = cache.entry_path(source.digest, options) if options.backend in ("cpu", "cuda") else None
-    plan = cache.read_entry(entry) if entry else None
-    if plan is None:
-        try:
-            plan = compile_variant(None)
-        except OperandError as error:
-            raise ModelError(f"{source.path} is not a valid model: {error}") from error
-        if entry:
-            cache.write_entry(entry, plan)
-    return Engine(plan, compile_variant, threads, device_of(options))
+    compile_variant = partial(compile_source, source, options)
+    return Engine(plan or plan_for(source, options), compile_variant, threads, device_of(options), save)

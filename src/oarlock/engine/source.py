@@ -1,18 +1,23 @@
-"""Where a model's bytes come from: files, an archive, the Hub or memory."""
+"""Where a model's bytes come from: files, an archive, an engine file, the Hub or memory."""
 
 import os
 import re
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import xxhash
 
 from oarlock.engine.held_file import HeldFile, reporting
+from oarlock.engine.options import Options
 from oarlock.formats import hub
-from oarlock.formats.files import PREPROCESSING_NAMES, ModelFiles, Reader, find_model, is_archive
+from oarlock.formats.files import PREPROCESSING_NAMES, ModelFiles, Reader, find_model, is_archive, is_engine_file
 from oarlock.ir import Graph
+
+if TYPE_CHECKING:
+    from oarlock.engine.engine_file import EngineFile
 
 # A tensor's version and its count of LoD levels, or the Git LFS pointer that stands in for it.
 _TENSOR_START = re.compile(rb"\0{4}.\0{7}|version http", re.DOTALL)
@@ -29,9 +34,17 @@ class ModelSource:
 
     def __init__(self, model: str | os.PathLike[str] | ModelFiles | ModelBuffers) -> None:
         self._store = _open_store(model)
-        # The graph file, or the archive.
+        # The graph file, the archive or the engine file.
         self.path = self._store.path
         self.digest = self._store.digest
+        self.engine_file = None if isinstance(self._store, _Files | _Archive) else self._store
+
+    @property
+    def stored_options(self) -> Options | None:
+        return self.engine_file.options if self.engine_file else None
+
+    def opened(self) -> AbstractContextManager[tuple[ModelFiles, Reader]]:
+        return self._store.opened()
 
     def read(self) -> Graph:
         from oarlock.formats.program import read_program  # A warm start never imports protobuf.
@@ -54,8 +67,10 @@ class ModelSource:
 
 
 class _Files:
-    def __init__(self, files: ModelFiles, contents: Mapping[Path, HeldFile | bytes]) -> None:
-        self._files, self._contents, self.path = files, contents, files.graph
+    def __init__(
+        self, files: ModelFiles, contents: Mapping[Path, HeldFile | bytes], side_files: Mapping[Path, bytes | OSError]
+    ) -> None:
+        self._files, self._contents, self.path = files, {**side_files, **contents}, files.graph
         # Scattered weights are told apart by their names. No other name bears on the model.
         self.digest = " ".join(
             (ascii(os.path.relpath(path, files.weights)) if files.scattered else "")
@@ -69,10 +84,9 @@ class _Files:
 
     def _read(self, path: Path) -> bytes | None:
         content = self._contents.get(path)
-        if content is None and path.name in PREPROCESSING_NAMES:
-            # It is no part of what is compiled, so it is not held.
+        if isinstance(content, OSError):
             with reporting(path):
-                return path.read_bytes() if path.exists() else None
+                raise content
         return content.read() if isinstance(content, HeldFile) else content
 
 
@@ -94,22 +108,36 @@ class _Archive:
             yield model
 
 
-def _open_store(model: str | os.PathLike[str] | ModelFiles | ModelBuffers) -> _Files | _Archive:
+def _open_store(model: str | os.PathLike[str] | ModelFiles | ModelBuffers) -> "_Files | _Archive | EngineFile":
     if isinstance(model, ModelBuffers):
         files = ModelFiles(Path("the program buffer"), Path("the params buffer"))
-        return _Files(files, {files.graph: model.graph, files.weights: model.weights})
+        return _Files(files, {files.graph: model.graph, files.weights: model.weights}, {})
     if isinstance(model, str) and model.startswith(hub.PREFIX):
         model = hub.fetch_model(model)
     with reporting(path := model.graph if isinstance(model, ModelFiles) else Path(model)):
         if is_archive(path) and not isinstance(model, ModelFiles):
             return _Archive(path)
+        # A Config without weights takes any file for a graph.
+        if is_engine_file(path) and not (isinstance(model, ModelFiles) and model.weights.is_file()):
+            from oarlock.engine.engine_file import EngineFile  # zipfile is slow to import.
+
+            return EngineFile(path)
         files = model if isinstance(model, ModelFiles) else find_model(model)
         contents: dict[Path, HeldFile | bytes] = {files.graph: HeldFile(files.graph)}
         if files.scattered:
             contents.update(_tensor_files(files.weights))
         elif files.weights.exists():
             contents[files.weights] = HeldFile(files.weights)
-        return _Files(files, contents)
+        return _Files(files, contents, dict(_side_files(files.graph)))
+
+
+def _side_files(graph: Path) -> Iterator[tuple[Path, bytes | OSError]]:
+    """They are no part of what is compiled, so one that cannot be read is an error only for those who need it."""
+    for path in filter(Path.is_file, map(graph.with_name, PREPROCESSING_NAMES)):
+        try:
+            yield path, path.read_bytes()
+        except OSError as error:
+            yield path, error
 
 
 def _tensor_files(folder: Path) -> Iterator[tuple[Path, bytes]]:

@@ -16,6 +16,8 @@ OLD_WEIGHTS_NAMES = ("__params__", "params", "__variables__")
 PREPROCESSING_NAMES = ("inference.yml", "infer_cfg.yml")
 WEIGHTS_SUFFIX = ".pdiparams"
 ARCHIVE_SUFFIXES = (".tar", ".tar.gz", ".tgz")
+ENGINE_SUFFIX = ".oar"
+ENGINE_MANIFEST = "oarlock.json"
 
 # Gives a file's content, or None if there is no such file.
 Reader = Callable[[Path], bytes | None]
@@ -34,6 +36,15 @@ def is_archive(path: Path) -> bool:
     return path.name.lower().endswith(ARCHIVE_SUFFIXES) and not path.is_dir()
 
 
+def is_engine_file(path: Path) -> bool:
+    """One of another name is known by its first member, whose name follows 30 bytes of header."""
+    if not path.is_file():
+        return False
+    with path.open("rb") as file:
+        start = file.read(30 + len(ENGINE_MANIFEST))
+    return path.suffix.lower() == ENGINE_SUFFIX or (start[:4], start[30:]) == (b"PK\3\4", ENGINE_MANIFEST.encode())
+
+
 def find_model(path: str | os.PathLike[str]) -> ModelFiles:
     """`path` is a folder with one model, the prefix that its files share, or one of the files."""
     given = Path(path)
@@ -45,7 +56,7 @@ def find_model(path: str | os.PathLike[str]) -> ModelFiles:
         if given.suffix == ".pdparams":
             raise ModelError(f"{given} is a training checkpoint; export the model with paddle.jit.save")
         if given.suffix != WEIGHTS_SUFFIX:
-            raise ModelError(f"{given} is not a Paddle model: that is a .json, .pdmodel, __model__ or .tar file")
+            raise ModelError(f"{given} is not a Paddle model: that is a .json, .pdmodel, __model__, .oar or .tar file")
         given = given.with_suffix("")
     for suffix in GRAPH_SUFFIXES:
         graph = Path(f"{given}{suffix}")
@@ -53,7 +64,7 @@ def find_model(path: str | os.PathLike[str]) -> ModelFiles:
             return with_weights(graph)
     if given.is_dir():
         return _model_in(given)
-    if given.suffix in GRAPH_SUFFIXES:
+    if given.suffix in (*GRAPH_SUFFIXES, ENGINE_SUFFIX):
         raise ModelError(f"{path}: there is no such file")
     raise ModelError(f"{path}: there is no such folder, nor a graph file {given}.json or {given}.pdmodel")
 

@@ -1,0 +1,83 @@
+"""Gathers what an engine file holds, and compiles it for each target."""
+
+import os
+import pickle
+from collections.abc import Iterable
+from dataclasses import replace
+from pathlib import Path
+
+from oarlock.codegen.targets import Target, forms_of
+from oarlock.engine.backends import require_profiles
+from oarlock.engine.engine_file import StoredModel, write_engine_file
+from oarlock.engine.options import Options, check_options
+from oarlock.engine.plan import Plan
+from oarlock.engine.planning import KEPT_BACKENDS, plan_for
+from oarlock.engine.source import ModelSource
+from oarlock.errors import UnsupportedError
+from oarlock.formats.files import GRAPH_SUFFIXES
+from oarlock.formats.program import read_program
+from oarlock.ir import Graph
+
+
+def save_source(
+    source: ModelSource, options: Options, path: str | os.PathLike[str], targets: Iterable[str] | None = None
+) -> list[Target]:
+    """Gives the targets that the file has code for. Code in an engine file that is the source is never copied."""
+    model, program = _gather(source)
+    chosen = _choose_targets(program, options, targets)
+    require_profiles(program, options)
+    if options.shapes_file or not chosen:
+        # This checks the model, and tells which entries of a shape-range file are in force.
+        outline = replace(check_options("reference"), shapes=options.shapes, shapes_file=options.shapes_file)
+        options = replace(options, shapes=tuple(sorted(plan_for(source, outline).profiles.items())))
+    options = replace(options, shapes_file=None, tensorrt=None, device=0)
+    # A fresh plan shares other objects than one from the cache, and would pickle to other bytes.
+    plans = {target: _as_if_cached(plan_for(source, replace(options, target=target))) for target in chosen}
+    write_engine_file(Path(path), model, options, plans)
+    return chosen
+
+
+def _gather(source: ModelSource) -> tuple[StoredModel, Graph]:
+    """A folder of separate weights may hold other tensors, so only the files that the reader asks for are taken."""
+    contents: dict[Path, bytes] = {}
+    with source.opened() as (files, read):
+
+        def read_and_keep(path: Path) -> bytes | None:
+            if (content := read(path)) is not None:
+                contents[path] = content
+            return content
+
+        program = read_program(files, read_and_keep)
+    graph = contents[files.graph]
+    others = {path: content for path, content in contents.items() if path != files.graph}
+    weights = (
+        {path.relative_to(files.weights).as_posix(): content for path, content in others.items()}
+        if files.scattered
+        else others.get(files.weights)
+    )
+    side_files = {found[0].name: found[1]} if (found := source.read_preprocessing()) else {}
+    suffix = files.graph.suffix if files.graph.suffix in GRAPH_SUFFIXES else ""
+    return StoredModel(suffix, graph, weights, side_files), program
+
+
+def _choose_targets(program: Graph, options: Options, names: Iterable[str] | None) -> list[Target]:
+    if names is None:
+        return [options.target] if options.target and options.backend in KEPT_BACKENDS else []
+    if isinstance(names, str) or not isinstance(names, Iterable):
+        raise UnsupportedError(f"targets must be a list of names, not {names!r}")
+    forms = list(map(forms_of, names))
+    if forms and options.backend not in KEPT_BACKENDS:
+        raise UnsupportedError(f"an engine file holds no code for backend {options.backend!r}, so it takes no target")
+    # The plain form suits the most CPUs, and only products of bytes and of bfloat16 gain from the others.
+    gains = options.backend == "cpu" and (options.precision == "bf16" or _quantizes(program))
+    return list(dict.fromkeys(form for found in forms for form in (found if gains else found[:1])))
+
+
+def _quantizes(program: Graph) -> bool:
+    return any("quantize" in node.op.name or any(map(_quantizes, node.regions)) for node in program.nodes)
+
+
+def _as_if_cached(plan: Plan) -> Plan:
+    buffers: list[pickle.PickleBuffer] = []
+    copy: Plan = pickle.loads(pickle.dumps(plan, 5, buffer_callback=buffers.append), buffers=buffers)
+    return copy

@@ -1,0 +1,107 @@
+"""A zip archive of uncompressed members, whose comment ends in a checksum of every byte before it.
+
+Zip's own checksums leave out its headers and its directory.
+"""
+
+import os
+import struct
+import weakref
+import zipfile
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+
+import xxhash
+
+from oarlock.errors import ModelError
+from oarlock.formats.atomic import replacing
+
+_SEAL_LABEL = b"xxh3-128 "
+_SEAL_BYTES = 32
+_BLOCK_BYTES = 1 << 20
+# The part of a member's header that has a fixed size. It ends in the lengths of the two parts that follow.
+_HEADER = struct.Struct("<26xHH")
+_UNIX = 3
+
+
+def write_sealed(path: Path, members: Mapping[str, bytes | memoryview]) -> None:
+    """Whole or not at all. The same members always give the same bytes."""
+    with replacing(path) as partial, partial.open("w+b") as file:
+        with zipfile.ZipFile(file, "w") as archive:
+            for name, content in members.items():
+                entry = zipfile.ZipInfo(name)
+                entry.create_system, entry.external_attr = _UNIX, 0o100644 << 16
+                archive.writestr(entry, content)
+            archive.comment = _SEAL_LABEL + bytes(_SEAL_BYTES)
+        end = file.seek(-_SEAL_BYTES, os.SEEK_END)
+        file.write(_checksum(file.fileno(), end))
+        file.flush()
+        os.fsync(file.fileno())
+
+
+class SealedZip:
+    """It stays open, so it can be read after it was moved or deleted, from any thread or forked process."""
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        self._file = path.open("rb")
+        weakref.finalize(self, self._file.close)
+        self._size = os.fstat(self._file.fileno()).st_size
+        with self._parsing():
+            self._archive = zipfile.ZipFile(self._file)
+        entries = self._archive.infolist()
+        if any(
+            entry.compress_type != zipfile.ZIP_STORED or entry.file_size != entry.compress_size for entry in entries
+        ):
+            raise self.damage("a member is compressed")
+        if sum(entry.file_size for entry in entries) > self._size:
+            raise self.damage("its members are larger than it is")
+
+    def damage(self, cause: str) -> ModelError:
+        return ModelError(f"{self._path} is damaged, cut short, or not an engine file: {cause}")
+
+    def check_seal(self) -> None:
+        end = max(self._size - _SEAL_BYTES, 0)
+        if _checksum(self._file.fileno(), end) != os.pread(self._file.fileno(), _SEAL_BYTES, end):
+            raise self.damage("its checksum does not match")
+
+    def size_of(self, name: str) -> int:
+        with self._parsing():
+            return self._archive.getinfo(name).file_size
+
+    def read_checked(self, name: str) -> bytes:
+        """With zip's own checksum, for what is needed before the seal."""
+        with self._parsing():
+            return self._archive.read(name)
+
+    def read_into(self, name: str, buffer: memoryview | bytearray) -> None:
+        """Without zip's own checksum, which would slow a start. The caller checks the content."""
+        with self._parsing():
+            header = self._archive.getinfo(name).header_offset
+            start = header + _HEADER.size + sum(_HEADER.unpack(os.pread(self._file.fileno(), _HEADER.size, header)))
+            rest = memoryview(buffer)
+            while rest and (count := os.preadv(self._file.fileno(), [rest], start)):
+                rest, start = rest[count:], start + count
+
+    @contextmanager
+    def _parsing(self) -> Iterator[None]:
+        try:
+            yield
+        except (
+            zipfile.BadZipFile,
+            struct.error,
+            EOFError,
+            KeyError,
+            OSError,
+            OverflowError,
+            RuntimeError,
+            ValueError,
+        ) as error:
+            raise self.damage(str(error) or "it ends too soon") from None
+
+
+def _checksum(descriptor: int, end: int) -> bytes:
+    hasher = xxhash.xxh3_128()
+    for start in range(0, end, _BLOCK_BYTES):
+        hasher.update(os.pread(descriptor, min(_BLOCK_BYTES, end - start), start))
+    return hasher.hexdigest().encode()
