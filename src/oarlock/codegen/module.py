@@ -5,13 +5,15 @@ from collections.abc import Sequence
 from oarlock.codegen.function import Function
 from oarlock.codegen.memory import Pointer
 from oarlock.codegen.targets import Target
-from oarlock.codegen.types import I64
+from oarlock.codegen.types import BYTE, I64
 
 
 class Module:
-    def __init__(self, target: Target) -> None:
+    def __init__(self, target: Target, *, in_one_piece: bool = False) -> None:
+        """In one piece, its functions can be local to their object."""
         self.target = target
         self.pending_lines = 0
+        self._linkage = "internal" if in_one_piece else "dso_local hidden"
         self._declarations: dict[str, None] = {}
         self._definitions: list[str] = []
         # Those by which later pieces will know the functions of this one.
@@ -19,12 +21,18 @@ class Module:
         self._names_by_body: dict[str, str] = {}
         self._tables = 0
 
-    def define(self, name: str, function: Function, *, exported: bool = False, optimized: bool = True) -> None:
-        """Long straight-line code that runs once a call compiles far sooner when it is not `optimized`."""
+    def define(
+        self, name: str, function: Function, *, exported: bool = False, optimized: bool = True, portable: bool = False
+    ) -> None:
+        """Long straight-line code that runs once a call compiles far sooner when it is not `optimized`.
+
+        A `portable` function runs on every CPU of the target's architecture.
+        """
         self._declarations |= function.emitter.declarations
         body = function.emitter.text()
-        head = f"dso_local {'' if exported else 'hidden'} {function.result or 'void'} @{name}"
-        head += f"({', '.join(map(str, function.parameters))}) #0{'' if optimized else ' noinline optnone'}"
+        head = f"{'dso_local' if exported else self._linkage} {function.result or 'void'} @{name}"
+        head += f"({', '.join(map(str, function.parameters))}) #{int(portable)}"
+        head += "" if optimized else " noinline optnone"
         self._prototypes.append(f"declare {head}")
         self._definitions.append(f"define {head} {{\n{body}\n{'unreachable' if function.result else 'ret void'}\n}}")
         self.pending_lines += body.count("\n")
@@ -37,18 +45,39 @@ class Module:
             self.define(self._names_by_body[body], function)
         return self._names_by_body[body]
 
+    def define_raw(self, name: str, machine_code: bytes) -> None:
+        """For an instruction that LLVM has no name for. Inline assembly would work only on the target's own kind."""
+        prologue = f"prologue {_byte_array(machine_code)}"
+        self._definitions.append(f"define {self._linkage} void @{name}() naked #1 {prologue} {{ unreachable }}")
+
     def table(self, reader: Function, words: Sequence[int]) -> Pointer:
         """Constant words, kept with the code of the current piece."""
-        self._tables += 1
-        name, content = f"table{self._tables}", ", ".join(f"i64 {word}" for word in words)
-        self._definitions.append(f"@{name} = private unnamed_addr constant [{len(words)} x i64] [{content}]")
-        return Pointer(reader.symbol(name), I64, read_only=True)
+        content = ", ".join(f"i64 {word}" for word in words)
+        return Pointer(reader.symbol(self._constant(f"[{len(words)} x i64] [{content}]")), I64, read_only=True)
+
+    def string(self, reader: Function, content: bytes) -> Pointer:
+        """Constant bytes, with a zero after them."""
+        return Pointer(reader.symbol(self._constant(_byte_array(content + b"\0"))), BYTE, read_only=True)
 
     def take_piece(self) -> str:
         """The text of what has been defined since the last piece."""
-        width = 32 * self.target.lanes
-        attributes = f'nounwind "no-builtins" "min-legal-vector-width"="{width}" "prefer-vector-width"="{width}"'
-        text = "\n".join([*self._declarations, *self._definitions, f"attributes #0 = {{ {attributes} }}"])
+        width, common = 32 * self.target.lanes, 'nounwind "no-builtins"'
+        oldest_cpu = "generic" if self.target.is_arm else "x86-64"
+        attributes = [
+            f'attributes #0 = {{ {common} "min-legal-vector-width"="{width}" "prefer-vector-width"="{width}" }}',
+            f'attributes #1 = {{ {common} "target-cpu"="{oldest_cpu}" "target-features"="" }}',
+        ]
+        text = "\n".join([*self._declarations, *self._definitions, *attributes])
         self._declarations |= dict.fromkeys(self._prototypes)
         self._definitions, self._prototypes, self.pending_lines = [], [], 0
         return text
+
+    def _constant(self, value: str) -> str:
+        self._tables += 1
+        self._definitions.append(f"@table{self._tables} = private unnamed_addr constant {value}")
+        return f"table{self._tables}"
+
+
+def _byte_array(content: bytes) -> str:
+    escaped = "".join(f"\\{byte:02X}" for byte in content)
+    return f'[{len(content)} x i8] c"{escaped}"'

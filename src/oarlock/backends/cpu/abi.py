@@ -12,11 +12,13 @@ CLOCK_READER, CLOCK_LAST, CLOCK_STEP, CLOCK_TOTALS = range(4)
 # The pool is zeroed memory that starts with the addresses of these functions.
 SYSTEM_FUNCTIONS = (
     "pthread_create",
-    "pthread_detach",
+    "pthread_join",
     "pthread_mutex_init",
+    "pthread_mutex_destroy",
     "pthread_mutex_lock",
     "pthread_mutex_unlock",
     "pthread_cond_init",
+    "pthread_cond_destroy",
     "pthread_cond_wait",
     "pthread_cond_signal",
     "sched_yield",

@@ -1,8 +1,9 @@
 """Which nodes the CPU back end takes, and the path from a segment to machine code."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -22,16 +23,24 @@ from oarlock.backends.cpu.words import bytes_per_step
 from oarlock.backends.cpu.workers import define_pool
 from oarlock.backends.generated.fusion import Group, fuse
 from oarlock.backends.generated.refusals import kernel_refusal
-from oarlock.backends.generated.storage import Storage
-from oarlock.backends.interface import Progress
+from oarlock.backends.generated.storage import Storage, Weights
+from oarlock.backends.interface import Progress, Step
 from oarlock.codegen.linker import link
 from oarlock.codegen.machine_code import start_compiling
 from oarlock.codegen.module import Module
 from oarlock.codegen.targets import Target
-from oarlock.ir import Graph, Node
+from oarlock.ir import Graph, Node, Symbol
 from oarlock.ir.types import is_integer, static_shape
 
 _LINES_PER_PIECE, _MOST_HELPERS = 2500, 8
+
+
+class Generated(NamedTuple):
+    """What the caller of a segment's entry functions needs to know."""
+
+    symbols: list[Symbol]
+    steps: list[Step]
+    weights: Weights
 
 
 @dataclass
@@ -50,6 +59,24 @@ class CpuBackend:
         return None if node.op in (*LAYERS, p.pool) and is_integer(node.output.dtype) else kernel_refusal(node)
 
     def compile(self, segment: Graph, progress: Progress) -> NativeSegment:
+        module, pieces = Module(self.target), []
+        # LLVM and NumPy both leave the GIL free for most of their time.
+        with ThreadPoolExecutor(_MOST_HELPERS) as helpers:
+
+            def hand_over(least_lines: int = _LINES_PER_PIECE) -> None:
+                if module.pending_lines > least_lines:
+                    pieces.append(start_compiling(module.take_piece(), self.target, helpers))
+
+            symbols, steps, constants = self.generate(segment, module, progress, hand_over)
+            hand_over(0)
+            weights = constants.pack()
+        objects = [piece.result() for piece in pieces]
+        return NativeSegment(objects, link(objects), weights, symbols, [value.type for value in segment.outputs], steps)
+
+    def generate(
+        self, segment: Graph, module: Module, progress: Progress, after_kernel: Callable[[], None] = lambda: None
+    ) -> Generated:
+        """Defines the segment's kernels, the pool and the entry functions in `module`."""
         rounds = self.precision == "bf16" and self.target.has_bf16
         prepare(segment, bytes_per_step(self.target), lambda node: rounds and bfloats.gains(node, self.float_ops))
         if rounds:
@@ -59,25 +86,18 @@ class CpuBackend:
         chains = find_chains(segment, groups, narrowed)
         halves = self.precision == "fp16" and self.target.converts_halves
         storage = Storage(segment, groups, choose_halves(chains, self.float_ops) if halves else (), narrowed)
-        module = Module(self.target)
         launches: list[Launch] = []
-        steps, pieces = [], []
-        # LLVM and NumPy both leave the GIL free for most of their time.
-        with ThreadPoolExecutor(_MOST_HELPERS) as helpers:
-            for group, part in (pair for chain in chains for pair in _parts(chain, storage)):
-                progress(f"compiling kernel {len(launches) + 1} of {len(groups)} to {self.target.name}")
-                kernel = Kernel(self.target, storage, group, part)
-                emit_kernel(kernel)
-                launches.append(kernel.finish(module))
-                steps.append(group.describe(self.name, launches[-1].function, launches[-1].flops))
-                if module.pending_lines > _LINES_PER_PIECE:
-                    pieces.append(start_compiling(module.take_piece(), self.target, helpers))
-            define_pool(module)
-            symbols = define_entry(module, segment, make_schedule(chains, launches, storage))
-            pieces.append(start_compiling(module.take_piece(), self.target, helpers))
-            weights = storage.weights.pack()
-        objects = [piece.result() for piece in pieces]
-        return NativeSegment(objects, link(objects), weights, symbols, [value.type for value in segment.outputs], steps)
+        steps = []
+        for group, part in (pair for chain in chains for pair in _parts(chain, storage)):
+            progress(f"compiling kernel {len(launches) + 1} of {len(groups)} to {self.target.name}")
+            kernel = Kernel(self.target, storage, group, part)
+            emit_kernel(kernel)
+            launches.append(kernel.finish(module))
+            steps.append(group.describe(self.name, launches[-1].function, launches[-1].flops))
+            after_kernel()
+        define_pool(module)
+        symbols = define_entry(module, segment, make_schedule(chains, launches, storage))
+        return Generated(symbols, steps, storage.weights)
 
 
 def _parts(chain: Chain, storage: Storage) -> Iterator[tuple[Group, Whole]]:

@@ -54,8 +54,8 @@ class _Entry:
         module.define(_RUN_BANDS, band_runner(module.target))
         module.define(_LAY_OUT, self._lay_out())
         module.define(_MEASURE, self._measure(), optimized=False)
-        module.define(abi.SIZES, self._sizes(), exported=True, optimized=False)
-        module.define(abi.RUN, self._run(), exported=True)
+        module.define(abi.SIZES, self._sizes(), optimized=False)
+        module.define(abi.RUN, self._run())
         return self.symbols
 
     def _slot(self, key: Hashable) -> int:

@@ -1,0 +1,112 @@
+"""Generates the functions that create and free a context: the weights, a thread pool, and an arena."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from oarlock.backends.aligned import ALIGNMENT
+from oarlock.backends.c_library.calls import Fallible, call_library
+from oarlock.backends.c_library.conventions import Result, checksum, emit_checksum
+from oarlock.backends.c_library.processor import CHECK_CPU
+from oarlock.backends.cpu import abi, workers
+from oarlock.codegen.function import Function
+from oarlock.codegen.memory import Pointer
+from oarlock.codegen.module import Module
+from oarlock.codegen.registers import Index, Reg, larger, select
+from oarlock.codegen.types import I32, I64, POINTER
+from oarlock.ir import Array
+
+# The words of a context. Its pool follows them.
+WEIGHTS, ARENA, ARENA_BYTES, THREADS, IN_USE = range(5)
+POOL = abi.POOL_SLOT_WORDS
+
+_ALLOCATE, _FREE = "allocate", "free_context"
+_HUGE_PAGE, _MADV_HUGEPAGE = 2 << 20, 14
+
+
+def define_contexts(module: Module, name: str, weights: Array) -> None:
+    workers.define_pool_end(module)
+    _allocate(Fallible(module, [POINTER, I64, POINTER])).define(_ALLOCATE)
+    module.define(_FREE, _free(Function([POINTER])), portable=True)
+    module.define(f"{name}_free_context", _free(Function([POINTER])), exported=True, portable=True)
+
+    f = Fallible(module, [POINTER, POINTER, I32])
+    with _creating(f, weights) as memory:
+        _read_file(f, f.arguments[1], memory, weights.size)
+    f.define(f"{name}_create_context", exported=True)
+
+    f = Fallible(module, [POINTER, POINTER, I64, I32])
+    with _creating(f, weights) as memory:
+        _, source, length, _ = f.arguments
+        wrong = "the weights have ", length, f" bytes, but this model's have {weights.size}"
+        f.fail_if(~length.equals(weights.size), Result.BAD_WEIGHTS, *wrong)
+        if weights.size:
+            f.require(source, "weights")
+            call_library(f, POINTER, "memcpy", memory, source, length)
+    f.define(f"{name}_create_context_from_memory", exported=True)
+
+
+def allocate(f: Fallible, place: Pointer, count: Index, purpose: str) -> None:
+    """Stores the address of that many bytes."""
+    f.attempt(_ALLOCATE, place.address, count, f.text(purpose))
+
+
+def _allocate(f: Fallible) -> Fallible:
+    place, count, purpose = f.arguments
+    address, is_large = f.allocate(POINTER), count >= 2 * _HUGE_PAGE
+    alignment = select(is_large, _HUGE_PAGE, 2 * ALIGNMENT)
+    error = call_library(f, I32, "posix_memalign", address.address, alignment, larger(count, 1))
+    f.fail_if(~error.equals(0), Result.NO_MEMORY, "there is no memory for the ", count, " bytes of ", purpose)
+    with f.when(is_large):
+        call_library(f, I32, "madvise", address[0], count, f.constant(_MADV_HUGEPAGE, I32))
+    Pointer(place, POINTER)[0] = address[0]
+    return f
+
+
+def _free(f: Function) -> Function:
+    context = Pointer(f.parameters[0], POINTER)
+    with f.when(~context.address.equals(0)):
+        # A context exists only on a CPU that can run the pool's code.
+        f.call(f.symbol(workers.STOP_POOL), (context + POOL).address)
+        for memory in (context[WEIGHTS], context[ARENA], context.address):
+            call_library(f, None, "free", memory)
+    return f
+
+
+@contextmanager
+def _creating(f: Fallible, weights: Array) -> Iterator[Reg]:
+    """Gives the memory that the weights must be put in."""
+    result, threads, made = Pointer(f.arguments[0], POINTER), f.arguments[-1].to(I64), f.allocate(POINTER)
+    f.require(result.address, "context")
+    result[0] = 0
+    wrong = f"threads must be from 1 to {abi.MOST_THREADS}, not ", threads
+    f.fail_if((threads < 1) | (threads > abi.MOST_THREADS), Result.BAD_ARGUMENT, *wrong)
+    f.attempt(CHECK_CPU)
+    length = (threads + 2) * abi.POOL_SLOT_WORDS * 8
+    allocate(f, made, length, "the context")
+    context = Pointer(made[0], POINTER)
+    call_library(f, POINTER, "memset", context.address, f.constant(0, I32), length)
+    context.viewed_as(I64)[THREADS] = threads
+    for position, name in enumerate(abi.SYSTEM_FUNCTIONS):
+        f.emitter.declare(f"i32 @{name}()")
+        context[POOL + position] = f.symbol(name)
+    with f.on_failure(lambda: f.call(f.symbol(_FREE), context.address)):
+        allocate(f, context + WEIGHTS, weights.size, "the weights")
+        yield context[WEIGHTS]
+        found = emit_checksum(f, Pointer(context[WEIGHTS], I64), weights.size // 8)
+        message = "the weights are damaged, or were not written with this object file"
+        f.fail_if(~found.equals(checksum(weights)), Result.BAD_WEIGHTS, message)
+        error = f.call_for(I32, f.symbol(abi.GROW_POOL), (context + POOL).address, threads)
+        with f.when(~error.equals(0)):
+            cause = call_library(f, POINTER, "strerror", error)
+            f.fail(Result.NO_THREADS, "cannot start ", threads, " threads: ", cause)
+    result[0] = context.address
+
+
+def _read_file(f: Fallible, path: Reg, memory: Reg, length: int) -> None:
+    f.require(path, "weights_file")
+    file = call_library(f, POINTER, "fopen", path, f.text("rbe"))
+    f.fail_if(file.equals(0), Result.BAD_WEIGHTS, "cannot open the weights file ", path)
+    is_short = call_library(f, I64, "fread", memory, 1, length, file) < length
+    is_long = call_library(f, I32, "fgetc", file) >= 0
+    call_library(f, I32, "fclose", file)
+    f.fail_if(is_short | is_long, Result.BAD_WEIGHTS, path, f" does not hold the {length} bytes of this model's weights")
