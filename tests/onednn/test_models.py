@@ -5,9 +5,11 @@ import pytest
 
 import oarlock
 from modelzoo.catalog import MODELS
+from modelzoo.quantized import Quantized
 from modelzoo.reference import paddle_outputs
+from oarlock.backends.onednn.operation import Operation
 from tests.models.agreement import assert_agrees
-from tests.onednn.harness import ROOT, needs_bf16, without_stand_ins
+from tests.onednn.harness import ROOT, needs_bf16, needs_vnni, without_stand_ins
 
 SHAPES = {
     "det": [(1, 3, 96, 160), (2, 3, 64, 32)],
@@ -29,6 +31,23 @@ def test_a_model_agrees_with_paddle(name):
             assert_agrees(engine, feeds, expected)
     assert {(step.backend, bool(step.reason)) for step in engine.explain()} == {("onednn", False), ("cpu", True)}
     assert {step.backend for step in engine.explain() if "conv2d" in step.op and step.flops != 0} <= {"onednn"}
+
+
+@needs_vnni
+def test_each_layer_of_a_quantised_model_agrees_with_generated_code(monkeypatch):
+    """Layer by layer, since one rounding that goes the other way changes all that follows."""
+    model, run, differences = MODELS["resnet18"], Operation.run, []
+
+    def run_both(self, inputs, call, threads):
+        result = run(self, inputs, call, threads)
+        differences.append(np.abs(result.astype(np.float32) - self.run_stand_in(inputs, call)))
+        return result
+
+    monkeypatch.setattr(Operation, "run", run_both)
+    engine = oarlock.load(Quantized(model).folder(), backend="onednn")
+    engine.run({model.input_name: model.sample(model.bench_shape)})
+    assert sum(step.kernel.startswith("dnnl_") and step.kernel.endswith("8") for step in engine.explain()) > 15
+    assert all(each.max() <= 1 and (each > 1e-3).mean() < 1e-3 for each in differences)
 
 
 @needs_bf16

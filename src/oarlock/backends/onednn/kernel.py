@@ -1,7 +1,7 @@
 """One of oneDNN's primitives, made for fixed sizes. Any number of threads may run it at once."""
 
 import ctypes
-from collections.abc import Iterable, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 from oarlock.backends.cpu.native import address_of
@@ -20,11 +20,12 @@ class _Binding(NamedTuple):
 
 
 class Kernel:
-    def __init__(self, library: Library, description: Handle, arguments: Iterable[int]) -> None:
-        """`arguments` are oneDNN's numbers for the operands, in the order in which `run` gets them."""
+    def __init__(self, library: Library, description: Handle, operands: Mapping[int, Handle | None]) -> None:
+        """The operands' layouts, by oneDNN's numbers and in the order of `run`. None takes the description's."""
         self._library = library
         self._primitive = library.create("primitive", "primitive_create", description)
-        self.layouts = {number: _layout_of(library, description, number) for number in (*arguments, api.DESTINATION)}
+        given = {**operands, api.DESTINATION: None}
+        self.layouts = {number: known or _layout_of(library, description, number) for number, known in given.items()}
         self._result_bytes = library.ask("memory_desc_get_size", self.layouts[api.DESTINATION])
         scratch = _layout_of(library, description, api.SCRATCHPAD)
         self._scratch_bytes = library.ask("memory_desc_get_size", scratch)
@@ -68,7 +69,8 @@ def new_attributes(library: Library) -> Handle:
 
 def new_reorder(library: Library, source: Handle, destination: Handle) -> Kernel:
     arguments = source, library.engine, destination, library.engine, new_attributes(library)
-    return Kernel(library, library.create("primitive_desc", "reorder_primitive_desc_create", *arguments), [api.SOURCE])
+    description = library.create("primitive_desc", "reorder_primitive_desc_create", *arguments)
+    return Kernel(library, description, {api.SOURCE: source})
 
 
 def implementation_of(library: Library, description: Handle) -> str:

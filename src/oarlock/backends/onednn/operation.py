@@ -130,7 +130,7 @@ def _prepare(
             description = problem.describe()
             if implementation_of(library, description).startswith("ref") and recipe.op is not p.concat:
                 raise DeclinedError("it has only its reference kernel, which is very slow")
-            kernel = Kernel(library, description, problem.operands)
+            kernel = Kernel(library, description, problem.fixed_layouts())
             operands = [_operand(problem, kernel, number, source, packed) for number, source in recipe.operands.items()]
             stored = problem.result._replace(dtype=recipe.result.dtype).describe(library)
             narrowing = new_reorder(library, kernel.layouts[api.DESTINATION], stored) if narrows else None

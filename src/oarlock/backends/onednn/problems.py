@@ -42,9 +42,18 @@ class Problem:
             return self._pooling()
         return self._convolution() if self.op in CONVOLUTIONS else self._matmul()
 
+    def fixed_layouts(self) -> dict[int, Handle | None]:
+        """None for each operand whose layout the description tells. Older versions do not tell that of the scales."""
+        layouts: dict[int, Handle | None] = dict.fromkeys(self.operands)
+        if scales := self.operands.get(api.WEIGHT_SCALES):
+            layouts[api.WEIGHT_SCALES] = scales.reshaped(math.prod(scales.shape)).describe(self.library)
+        return layouts
+
     def _convolution(self) -> Handle:
         weights, groups = self.operands[api.WEIGHTS], self.attrs["groups"]
         rows, columns, depth, channels = weights.shape
+        if depth == 1 and channels > groups and columns > self.operands[api.SOURCE].shape[2]:
+            raise DeclinedError("version 3.6 is wrong for one channel under a filter that is wider than the image")
         geometry = self._geometry((rows, columns))
         self._channels_first()
         if groups == 1:
