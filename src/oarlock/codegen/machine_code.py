@@ -8,8 +8,6 @@ from llvmlite.binding import ffi
 
 from oarlock.codegen.targets import Target
 
-_TRIPLE = "x86_64-unknown-linux-gnu"
-
 llvm.initialize_all_targets()
 llvm.initialize_all_asmprinters()
 
@@ -18,7 +16,7 @@ _emit_unlocked = ffi.lib.LLVMPY_TargetMachineEmitToMemory._cfn
 
 
 def start_compiling(text: str, target: Target, helpers: Executor) -> Future[bytes]:
-    machine = llvm.Target.from_triple(_TRIPLE).create_target_machine(
+    machine = llvm.Target.from_triple(target.triple).create_target_machine(
         cpu=target.llvm_cpu,
         features=",".join(f"+{name}" for name in target.extensions),
         opt=1,

@@ -20,6 +20,11 @@ class Target:
     host_features: tuple[str, ...]
     # Further instructions that may be used, under LLVM's names. Only products of bytes and of bfloat16 need them.
     extensions: tuple[str, ...] = ()
+    triple: str = "x86_64-unknown-linux-gnu"
+
+    @property
+    def is_arm(self) -> bool:
+        return self.triple.startswith("aarch64")
 
     @property
     def has_vnni(self) -> bool:
