@@ -20,8 +20,10 @@ from oarlock.ir.sizes import product
 from oarlock.ir.types import FLOAT32, dtype_named
 from oarlock.passes.folding import FoldingBuilder
 
-# Shorter sums wait for their epilogues, and fewer rows for their weights.
-_LEAST_CHANNELS, _LEAST_ROWS = 16, 8
+# Shorter sums wait for their epilogues.
+_LEAST_CHANNELS = 16
+# With fewer rows, as in a squeeze-excite gate, a product takes no time unless it has many weights to fetch.
+_LEAST_ROWS, _MANY_WEIGHTS = 8, 1 << 18
 # How many multiplications of each input make up for a pass that only rounds it.
 _WORTH_A_COPY = 64
 # These kernels keep intermediate values in their results' memory.
@@ -35,8 +37,9 @@ def gains(node: Node, float_ops: Collection[str]) -> bool:
     # Winograd's transform back would magnify the rounding.
     if weight.data is None or x.data is not None or x.made_by(winograd_input):
         return False
-    channels = weight.data.shape[-2]
-    return channels >= _LEAST_CHANNELS and channels % 2 == 0 and typical(product(node.output.shape[:-1])) >= _LEAST_ROWS
+    channels, rows = weight.data.shape[-2], typical(product(node.output.shape[:-1]))
+    is_heavy = rows >= _LEAST_ROWS or weight.data.size >= _MANY_WEIGHTS
+    return channels >= _LEAST_CHANNELS and channels % 2 == 0 and is_heavy
 
 
 def separate_inputs(graph: Graph, float_ops: Collection[str]) -> None:

@@ -34,6 +34,8 @@ _SIDES_BY_FILTER = {(3, 3): (4, 6), (5, 5): (6,)}
 
 # In the time of one multiplication: transforming one element, and fetching one weight from memory.
 _TRANSFORM_COST, _FETCH_COST = 26, 14
+# bfloat16 doubles the multiplications in a cycle, and leaves more room in the cache. The transforms cannot use it.
+_BFLOAT_GAIN = 2.1
 _LEAST_CHANNELS = 8
 # Narrower groups leave lanes empty, so they are joined.
 _NARROW_GROUP = 16
@@ -52,7 +54,7 @@ def use_winograd(in_bfloats: Callable[[Node], bool], graph: Graph, node: Node) -
     joined = math.gcd(attrs["groups"], max(_NARROW_GROUP * attrs["groups"] // filters.shape[3], 1))
     costs = {side: _cost(node, side, joined) for side in (filters.shape[0], *sides)}
     if in_bfloats(node):
-        costs[filters.shape[0]] /= 2
+        costs[filters.shape[0]] /= _BFLOAT_GAIN
     side = min(costs, key=costs.__getitem__)
     if side not in sides or not np.isfinite(filters).all():
         return None
