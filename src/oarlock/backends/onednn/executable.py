@@ -51,7 +51,7 @@ class OneDnnSegment:
     drops_nans: bool
 
     def run(self, inputs: Sequence[Array], call: Call) -> list[Array]:
-        tensors = {number: np.require(x, requirements="CA") for number, x in enumerate(inputs)}
+        tensors = {number: np.require(x, requirements=["C", "A"]) for number, x in enumerate(inputs)}
         is_safe = not self.drops_nans or all(map(_is_ordinary, tensors.values()))
         with find_library().using_threads(call.threads) as threads:
             for task in self.tasks:

@@ -52,7 +52,7 @@ class Kernel:
     def _new_binding(self) -> _Binding:
         library, layouts = self._library, self.layouts
         memories = [library.create("memory", "memory_create", each, library.engine, None) for each in layouts.values()]
-        arguments = (api.Argument * len(layouts))(*zip(layouts, (memory.address for memory in memories), strict=True))
+        arguments = (api.Argument * len(layouts))(*map(api.Argument, layouts, [each.address for each in memories]))
         return _Binding(
             library.create("stream", "stream_create", library.engine, api.STREAM_IN_ORDER), memories, arguments
         )

@@ -15,6 +15,7 @@ from oarlock.backends.onednn.library import DeclinedError, Handle, Library
 from oarlock.backends.onednn.memory import Layout
 from oarlock.ir import DType
 from oarlock.ir.graph import Op
+from oarlock.ir.sizes import evaluate
 from oarlock.primitives.windows import last_tap
 
 
@@ -113,7 +114,7 @@ class Problem:
     def _geometry(self, window: tuple[int, int]) -> tuple[Any, Any, Any]:
         """The gaps between taps, and the padding before and after."""
         before, image = self.attrs["padding"], self.operands[api.SOURCE].shape[1:3]
-        overhangs = [last_tap(window, self.attrs, axis) + 1 - image[axis] for axis in range(2)]
+        overhangs = [evaluate(last_tap(window, self.attrs, axis), {}) + 1 - image[axis] for axis in range(2)]
         if min(before) < 0 or any(over <= -step for over, step in zip(overhangs, self.attrs["strides"], strict=True)):
             raise DeclinedError("the windows cover only a part of the image")
         gaps = (dilation - 1 for dilation in self.attrs["dilations"])

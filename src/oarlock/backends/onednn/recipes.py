@@ -32,7 +32,7 @@ def recipe_for(fusion: Fusion, inputs: Sequence[Value], computed_as: DType | Non
         anchor.op,
         anchor.attrs,
         {
-            number: inputs.index(value) if value.data is None else np.require(value.data, requirements="CA")
+            number: inputs.index(value) if value.data is None else np.require(value.data, requirements=["C", "A"])
             for number, value in operands.items()
             if value
         },
