@@ -186,3 +186,28 @@ def test_run_takes_ranges_of_values_and_shape_range_files(oarlock, tmp_path):
 )
 def test_a_bad_profile_is_explained(oarlock, profiles, message):
     assert message in oarlock("run", DIGITS / "model", *(f"--profile={text}" for text in profiles))[0]
+
+
+def test_every_command_takes_what_compile_writes(oarlock):
+    images, labels = digits()
+    Path("samples").mkdir()
+    np.save("samples/in.npy", images)
+    profile = "image=1x1x8x8:1x1x8x8:10x1x8x8"
+    status, printed = oarlock("compile", DIGITS / "model", "-o", "m.oar", "--target", "sse2", "--profile", profile)
+    assert (status, printed) == (0, "wrote m.oar, with code for sse2\n")
+    for trust in ("--trust-code", "--no-trust-code"):
+        assert oarlock("run", "m.oar", "samples/in.npy", trust, "-o", "out.npy")[0] == 0
+        assert np.mean(np.load("out.npy").argmax(1) == labels) >= 0.9
+    assert "outside its profile" in oarlock("run", "m.oar", "--shape", "11x1x8x8")[0]
+    assert oarlock("run", "m.oar", "--shape", "11x1x8x8", "--profile", "")[0] == 0
+    assert "profile    'image'" in oarlock("inspect", "m.oar")[1]
+    for command, *rest in (
+        ("check", "samples/in.npy"),
+        ("bench", "samples/in.npy", "--runs", 1),
+        ("export", "-o", "m.onnx"),
+        ("quantize", "--samples", "samples", "--all-layers", "-o", "int8"),
+        ("compile", "--backend", "reference", "-o", "m.oar"),
+    ):
+        assert oarlock(command, "m.oar", *rest)[0] == 0
+    assert "avx2, avx2+avxvnni" in oarlock("compile", "int8", "-o", "int8.oar", "--target", "avx2")[1]
+    assert "cannot write samples" in oarlock("compile", "m.oar", "-o", "samples")[0]

@@ -64,3 +64,13 @@ def test_the_commands_take_the_back_end(driver):
         more = ["--shape", "1x1x8x8", "--tolerance", "0.02"] if command == "check" else []
         result = testing.CliRunner().invoke(app, arguments + more)
         assert result.exit_code == 0 and expected in result.output, result.output
+
+
+def test_an_engine_file_holds_the_kernels(driver, tmp_path, monkeypatch):
+    image = noise(2, 1, 8, 8)
+    expected = only(oarlock.load(DIGITS, backend="reference"), image=image)
+    oarlock.load(DIGITS, backend="cuda").save(tmp_path / "m.oar")
+    monkeypatch.setattr("oarlock.engine.loading.plan_for", None)
+    engine = oarlock.load(tmp_path / "m.oar")
+    assert {step.backend for step in engine.explain()} == {"cuda"}
+    np.testing.assert_allclose(only(engine, image=image), expected, 1e-5, 1e-5)

@@ -115,13 +115,13 @@ def _open_store(model: str | os.PathLike[str] | ModelFiles | ModelBuffers) -> "_
     if isinstance(model, str) and model.startswith(hub.PREFIX):
         model = hub.fetch_model(model)
     with reporting(path := model.graph if isinstance(model, ModelFiles) else Path(model)):
-        if is_archive(path) and not isinstance(model, ModelFiles):
-            return _Archive(path)
         # A Config without weights takes any file for a graph.
         if is_engine_file(path) and not (isinstance(model, ModelFiles) and model.weights.is_file()):
             from oarlock.engine.engine_file import EngineFile  # zipfile is slow to import.
 
             return EngineFile(path)
+        if is_archive(path) and not isinstance(model, ModelFiles):
+            return _Archive(path)
         files = model if isinstance(model, ModelFiles) else find_model(model)
         contents: dict[Path, HeldFile | bytes] = {files.graph: HeldFile(files.graph)}
         if files.scattered:

@@ -49,13 +49,6 @@ class SealedZip:
         self._size = os.fstat(self._file.fileno()).st_size
         with self._parsing():
             self._archive = zipfile.ZipFile(self._file)
-        entries = self._archive.infolist()
-        if any(
-            entry.compress_type != zipfile.ZIP_STORED or entry.file_size != entry.compress_size for entry in entries
-        ):
-            raise self.damage("a member is compressed")
-        if sum(entry.file_size for entry in entries) > self._size:
-            raise self.damage("its members are larger than it is")
 
     def damage(self, cause: str) -> ModelError:
         return ModelError(f"{self._path} is damaged, cut short, or not an engine file: {cause}")
@@ -64,10 +57,15 @@ class SealedZip:
         end = max(self._size - _SEAL_BYTES, 0)
         if _checksum(self._file.fileno(), end) != os.pread(self._file.fileno(), _SEAL_BYTES, end):
             raise self.damage("its checksum does not match")
+        if sum(map(self.size_of, self._archive.namelist())) > self._size:
+            raise self.damage("its members are larger than it is")
 
     def size_of(self, name: str) -> int:
         with self._parsing():
-            return self._archive.getinfo(name).file_size
+            entry = self._archive.getinfo(name)
+        if entry.compress_type != zipfile.ZIP_STORED or entry.file_size != entry.compress_size:
+            raise self.damage(f"{name} is compressed")
+        return entry.file_size
 
     def read_checked(self, name: str) -> bytes:
         """With zip's own checksum, for what is needed before the seal."""
