@@ -1,5 +1,6 @@
 """`oarlock compile`."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
@@ -8,17 +9,26 @@ import typer
 from oarlock.cli import parameters
 from oarlock.cli.opening import choices_from
 from oarlock.cli.output import show
+from oarlock.codegen.triples import library_target, spell_target
 from oarlock.engine.choices import choose_options
 from oarlock.engine.source import ModelSource
+from oarlock.errors import UnsupportedError
 
 
 def compile(
     model: parameters.Model,
-    output: Annotated[Path, typer.Option("--output", "-o", help="The engine file to write, such as model.oar.")],
+    output: Annotated[
+        Path, typer.Option("--output", "-o", help="The engine file, such as model.oar, or the library's folder.")
+    ],
     target: Annotated[
         list[str] | None,
-        typer.Option(help="A target to compile for, on any CPU. It may be repeated. Default: this CPU's best."),
+        typer.Option(
+            help="A target to compile for, on any CPU. An engine file takes several, and a C library a triple such as "
+            "aarch64-linux-gnu+dotprod. Default: this CPU's best."
+        ),
     ] = None,
+    emit: Annotated[str, typer.Option(help="engine for an engine file, or c for a C library.")] = "engine",
+    name: Annotated[str | None, typer.Option(help="The prefix of a C library's names. Default: model.")] = None,
     backend: parameters.Backend = None,
     precision: parameters.Precision = None,
     profile: parameters.Profiles = None,
@@ -27,12 +37,25 @@ def compile(
     disable_op: parameters.DisabledOps = None,
     float_op: parameters.FloatOps = None,
 ) -> None:
-    """Write a model, its options and its compiled code as one engine file."""
+    """Write a model and its compiled code as one engine file, or as a C library."""
     # Imported here so that the other commands start without the compiler.
+    from oarlock.engine.c_export import export_library
     from oarlock.engine.saving import save_source
 
+    if emit not in ("engine", "c"):
+        raise UnsupportedError(f"--emit {emit!r} is not one of engine, c")
+    if emit == "engine" and name is not None:
+        raise UnsupportedError("--name is for --emit c")
+    if emit == "c" and target and len(target) > 1:
+        raise UnsupportedError("a C library has one target; write one folder for each")
     choices = choices_from(backend, precision, None, profile, values, min_subgraph_size, disable_op, float_op)
     source = ModelSource(model)
-    targets = save_source(source, choose_options(source.stored_options, **choices), output, target or None)
-    names = ", ".join("+".join((each.name, *each.extensions)) for each in targets)
+    options = choose_options(source.stored_options, **choices)
+    if emit == "c":
+        chosen = library_target(target[0] if target else "host")
+        export_library(source, replace(options, target=chosen), output, "model" if name is None else name)
+        names = spell_target(chosen)
+    else:
+        targets = save_source(source, options, output, target or None)
+        names = ", ".join("+".join((each.name, *each.extensions)) for each in targets)
     show(f"wrote {output}, with {f'code for {names}' if names else 'no code'}")

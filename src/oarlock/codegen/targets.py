@@ -41,7 +41,8 @@ class Target:
 
 _AVX2 = ("AVX2", "FMA3", "F16C")
 _AVX512 = (*_AVX2, "AVX512F", "AVX512VL", "AVX512BW", "AVX512DQ", "AVX512CD")
-_AVX512_EXTENSIONS = tuple(name for name in ("avx512vnni", "avx512bf16") if __cpu_features__.get(name.upper()))
+_EXTENSIONS = {"avx512": ("avx512vnni", "avx512bf16"), "avx2": ("avxvnni",), "neon": ("dotprod",)}
+_AVX512_EXTENSIONS = tuple(name for name in _EXTENSIONS["avx512"] if __cpu_features__.get(name.upper()))
 
 # The fastest comes first. AVX-512 takes the extensions that the host has.
 TARGETS = {
@@ -72,7 +73,7 @@ def forms_of(name: str) -> list[Target]:
     target = TARGETS.get(str(name).lower().replace("-", ""))
     if target is None:
         raise UnsupportedError(f"target {name!r} is not one of {', '.join(TARGETS)}")
-    known = {"avx512": ("avx512vnni", "avx512bf16"), "avx2": ("avxvnni",)}.get(target.name, ())
+    known = _EXTENSIONS.get(target.name, ())
     return [replace(target, extensions=known[:count]) for count in range(len(known) + 1)]
 
 

@@ -1,6 +1,7 @@
 """From a program to a plan: lower, optimise, partition, and compile each segment."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
 
 from oarlock.backends.cpu.executable import NativeSegment
@@ -47,7 +48,9 @@ def compile_program(
         graph: Graph | None = lower(program, trial, profiles)
         options = _REFERENCE if example.on_reference else options
     else:
-        graph = _lower_without_data(program, profiles)
+        graph = None
+        with suppress(DependsOnDataError):
+            graph = lower_without_data(program, profiles)
     if graph is None:
         plan = _placeholder(program)
     else:
@@ -64,15 +67,14 @@ def compile_program(
     return replace(plan, profiles=profiles)
 
 
-def _lower_without_data(program: Graph, profiles: dict[str, Profile]) -> Graph | None:
+def lower_without_data(program: Graph, profiles: dict[str, Profile]) -> Graph:
     try:
         return lower(program, None, profiles)
-    except DependsOnDataError:
-        return None
     except OperandError as error:
         if not profiles:
             raise
-        _lower_without_data(program, {})  # It raises if the fault is the model's.
+        with suppress(DependsOnDataError):
+            lower(program)  # It raises if the fault is the model's.
         given = "; ".join(f"{name!r}: {profile}" for name, profile in profiles.items())
         raise InputError(f"the model can take no input within the profiles ({given}): {error}") from None
 

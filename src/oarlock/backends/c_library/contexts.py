@@ -109,4 +109,6 @@ def _read_file(f: Fallible, path: Reg, memory: Reg, length: int) -> None:
     is_short = call_library(f, I64, "fread", memory, 1, length, file) < length
     is_long = call_library(f, I32, "fgetc", file) >= 0
     call_library(f, I32, "fclose", file)
-    f.fail_if(is_short | is_long, Result.BAD_WEIGHTS, path, f" does not hold the {length} bytes of this model's weights")
+    f.fail_if(
+        is_short | is_long, Result.BAD_WEIGHTS, path, f" does not hold the {length} bytes of this model's weights"
+    )

@@ -15,6 +15,7 @@ from oarlock.backends.cpu.backend import CpuBackend
 from oarlock.backends.interface import Progress
 from oarlock.codegen.machine_code import start_compiling
 from oarlock.codegen.module import Module
+from oarlock.codegen.triples import spell_target
 from oarlock.errors import UnsupportedError
 from oarlock.ir import Graph, TensorType
 
@@ -24,7 +25,7 @@ def library_files(backend: CpuBackend, graph: Graph, name: str, limits: Limits, 
     fields = {
         "name": name,
         "NAME": name.upper(),
-        "target": "+".join([backend.target.triple, backend.target.name, *backend.target.extensions]),
+        "target": spell_target(backend.target),
         "most_axes": MOST_AXES,
         "most_threads": abi.MOST_THREADS,
         "message_bytes": MESSAGE_BYTES,

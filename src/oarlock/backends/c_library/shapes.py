@@ -9,7 +9,7 @@ from oarlock.backends.cpu.arithmetic import emit_size
 from oarlock.codegen.memory import Pointer
 from oarlock.codegen.module import Module
 from oarlock.codegen.registers import Index, Reg, larger
-from oarlock.codegen.types import BIT, F64, I64, POINTER
+from oarlock.codegen.types import F64, I64, POINTER
 from oarlock.codegen.vector_math import absolute
 from oarlock.ir import Condition, Expr, Graph, Size, Symbol, Value
 from oarlock.ir.sizes import Call, from_terms, symbols_of
