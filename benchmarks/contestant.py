@@ -22,7 +22,7 @@ class ContestantError(Exception):
 
 
 class Contestant:
-    """Starts loading in the background. Call `check` before `burst`, and `close` at the end."""
+    """Starts loading in the background. Call `check` or `first_outputs` before `burst`, and `close` at the end."""
 
     def __init__(self, load: Loader, job: Job, oarlock_cache: Path) -> None:
         self.load_seconds = 0.0
@@ -46,9 +46,14 @@ class Contestant:
             os.sched_setaffinity(self._process.pid, sorted(os.sched_getaffinity(0))[-job.threads :])
         self._send((load, job))
 
+    def first_outputs(self) -> list[np.ndarray]:
+        """Wait for the first run."""
+        self.load_seconds, outputs, self.peak_rss_bytes = self._receive()
+        return outputs
+
     def check(self, expected: list[np.ndarray]) -> None:
         """Wait for the first run, and compare its outputs with the expected ones."""
-        self.load_seconds, outputs, self.peak_rss_bytes = self._receive()
+        outputs = self.first_outputs()
         shapes, expected_shapes = [array.shape for array in outputs], [array.shape for array in expected]
         if shapes != expected_shapes:
             raise ContestantError(f"its outputs have shapes {shapes}, not {expected_shapes}")
@@ -56,6 +61,10 @@ class Contestant:
             error = np.abs(output - truth).max() / np.abs(truth).max()
             if not error <= TOLERANCE:  # Written so that NaN fails.
                 raise ContestantError(f"its error is {error:.1e} of the largest output")
+
+    def outputs(self, sample: np.ndarray) -> list[np.ndarray]:
+        self._send(sample)
+        return self._receive()
 
     def burst(self, seconds: float) -> list[float]:
         """The seconds that each run took."""

@@ -22,6 +22,8 @@ class Job:
     """Whether an application would always feed this shape, so that an engine may specialise on it."""
     target: str | None = None
     """The instruction set that Oarlock and OpenVINO are held to."""
+    precision: str = "fp32"
+    """For Oarlock and OpenVINO."""
 
 
 Loader = Callable[[Job], Run]
@@ -30,7 +32,7 @@ Loader = Callable[[Job], Run]
 def load_oarlock(job: Job) -> Run:
     import oarlock
 
-    engine = oarlock.load(job.model_file.parent, threads=job.threads, target=job.target)
+    engine = oarlock.load(job.model_file.parent, threads=job.threads, target=job.target, precision=job.precision)
     return lambda array: list(engine.run({job.input_name: array}).values())
 
 
@@ -79,7 +81,8 @@ def load_openvino(job: Job) -> Run:
     if job.shape_is_fixed:
         model.reshape({job.input_name: list(job.sample.shape)})
     properties = {
-        "INFERENCE_PRECISION_HINT": "f32",  # Otherwise it picks bf16 where the CPU has it.
+        # Left alone, it picks bf16 where the CPU has it.
+        "INFERENCE_PRECISION_HINT": job.precision.replace("fp", "f"),
         "PERFORMANCE_HINT": "LATENCY",
         "INFERENCE_NUM_THREADS": job.threads,
     }

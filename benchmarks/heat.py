@@ -6,11 +6,12 @@ are compared by their lower quartiles.
 
 import sys
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import ExitStack, closing
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
+from typing import TypeVar
 
 import numpy as np
 
@@ -26,6 +27,7 @@ MODELS_WITH_CHANGING_SHAPES = ("det", "rec")
 
 _PEAK = "peak", "default"
 
+Label = TypeVar("Label")
 Field = dict[tuple[str, str], Contestant]  # By engine and configuration.
 
 
@@ -109,17 +111,22 @@ def run_heat(event: Event, engines: Sequence[str], rounds: int, oarlock_cache: P
         field = _fastest_configurations(_that_agree(entries, expected), event.threads)
         if event.with_peak:
             field |= _that_agree({_PEAK: start(load_peak, OARLOCK)}, [])
-        times: dict[tuple[str, str], list[float]] = {entry: [] for entry in field}
-        for _ in range(rounds):
-            for entry, contestant in field.items():
-                times[entry] += _take_turn(contestant, event.threads)
+        seconds = time_in_turns(field, rounds, event.threads)
 
     results = {
-        entry[0]: Result(entry[1], float(np.quantile(times[entry], 0.25)), contestant.peak_rss_bytes)
-        for entry, contestant in field.items()
+        entry[0]: Result(entry[1], seconds[entry], contestant.peak_rss_bytes) for entry, contestant in field.items()
     }
     peak = results.pop(_PEAK[0], None)
     return Heat(event, engines, results, peak and peak_flops() / peak.seconds)
+
+
+def time_in_turns(field: Mapping[Label, Contestant], rounds: int, threads: int) -> dict[Label, float]:
+    """The lower quartile of each one's seconds for a run."""
+    times: dict[Label, list[float]] = {label: [] for label in field}
+    for _ in range(rounds):
+        for label, contestant in field.items():
+            times[label] += _take_turn(contestant, threads)
+    return {label: float(np.quantile(seconds, 0.25)) for label, seconds in times.items()}
 
 
 def pause(threads: int) -> None:

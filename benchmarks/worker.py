@@ -47,6 +47,9 @@ def serve(parent: Connection) -> None:
     parent.send((load_seconds, run(job.sample), peak_rss_bytes()))
     while True:
         order = parent.recv()
+        if isinstance(order, np.ndarray):
+            parent.send(run(order))
+            continue
         times = time_each(run, job.sample, order) if isinstance(order, list) else time_burst(run, job.sample, order)
         parent.send((times, peak_rss_bytes()))
 

@@ -29,7 +29,7 @@ def quantize(
     output: Annotated[Path, typer.Option("--output", "-o", help="The folder to write. It must be new, or empty.")],
     max_error: Annotated[
         float, typer.Option(help="The most that the outputs may change, as a share of their size.")
-    ] = 0.1,
+    ] = 0.13,
     all_layers: Annotated[
         bool, typer.Option("--all-layers", help="Also quantise the layers that int8 makes no faster.")
     ] = False,

@@ -9,7 +9,7 @@ from oarlock.formats.weights import encode_weights
 from oarlock.ir import Graph, Node, Value
 from oarlock.operators.operator import Operand
 
-_ADDED = ("quantize_linear", "dequantize_linear")
+_LEGACY_NAMES = {"multiply": "elementwise_mul"}
 
 
 def splice_legacy(content: bytes, original: Graph, program: Graph) -> tuple[bytes, bytes]:
@@ -23,9 +23,9 @@ def splice_legacy(content: bytes, original: Graph, program: Graph) -> tuple[byte
     before: dict[int, list[Node]] = {}
     added: list[Node] = []
     for node in program.nodes:
-        if node.op.name in _ADDED:
+        if id(node.origin) not in sources:
             added.append(node)
-        elif any(value.node and value.node.op.name in _ADDED for value in node.inputs):
+        elif any(value.node and id(value.node.origin) not in sources for value in node.inputs):
             source = sources[id(node.origin)]
             place = _place_of(source, original, block)
             before[place], added = added, []
@@ -58,7 +58,8 @@ def _place_of(node: Node, graph: Graph, block: Any) -> int:
 
 
 def _op_for(node: Node) -> Any:
-    translation, op = TRANSLATIONS[node.op.name], ProgramDesc().blocks.add().ops.add(type=node.op.name)
+    type = _LEGACY_NAMES.get(node.op.name, node.op.name)
+    translation, op = TRANSLATIONS[type], ProgramDesc().blocks.add().ops.add(type=type)
     slots = {new: old for old, new in (rename.split(":") for rename in translation.renames.split())}
     for name, argument in node.attrs.items():
         if isinstance(argument, Operand):

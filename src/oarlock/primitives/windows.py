@@ -13,7 +13,7 @@ from numpy.lib.stride_tricks import as_strided
 
 from oarlock.errors import OperandError
 from oarlock.ir import Array, Condition, DType, Node, Shape, Size, TensorType, require, require_equal
-from oarlock.ir.sizes import proved_at_least
+from oarlock.ir.sizes import maximum, proved_at_least
 from oarlock.ir.types import BYTES, INT32, is_float
 from oarlock.primitives.primitive import Primitive, common_dtype
 from oarlock.primitives.reductions import COMBINERS
@@ -166,10 +166,12 @@ def reads_padding(shape: Shape, window: Sequence[Size], attrs: Mapping[str, Any]
 
 
 def always_sees_image(node: Node) -> bool:
-    """True only where each window of a pool is proved to hold an element of the image."""
-    attrs = node.attrs
-    return attrs["dilations"] == (1, 1) and all(
-        proved_at_least(attrs["window"][axis], attrs["padding"][axis] + 1)
-        and proved_at_least(node.inputs[0].shape[axis + 1], last_tap((1, 1), attrs, axis) + 1)
-        for axis in range(2)
-    )
+    """True only where a pool's size shows that it pads either end by less than its window."""
+
+    def sees(extent: Size, window: int, stride: int, before: Size, size: Size) -> bool:
+        counts = ((extent + before + after - window) // stride + 1 for after in range(window))
+        fits = any(size == maximum(count, 1) or proved_at_least(count, size) for count in counts)
+        return fits and extent != 0 and proved_at_least(before, 0) and proved_at_least(window, before + 1)
+
+    axes = (node.attrs[name] for name in ("window", "strides", "padding", "size"))
+    return node.attrs["dilations"] == (1, 1) and all(map(sees, node.inputs[0].shape[1:3], *axes))

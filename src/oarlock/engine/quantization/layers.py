@@ -5,10 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from oarlock.engine.quantization.operands import argument
-from oarlock.ir import Array, Graph, Node, Value
+from oarlock.ir import Graph, Node, Value
 from oarlock.ir.regions import needed_nodes
-from oarlock.ir.types import FLOAT32, INT8
+from oarlock.ir.types import FLOAT32
 from oarlock.operators import Operator
+from oarlock.operators.images import channel_axis
 
 LARGEST_WEIGHT = 127
 # With shorter sums, or fewer of them side by side, rounding the operands costs what the integer product saves.
@@ -30,13 +31,12 @@ class Layer:
         width = channels // self.node.attrs.get("groups", 1)
         return bool(self.weight.data.size >= _LEAST_DEPTH * channels and width >= _LEAST_WIDTH)
 
-    def integer_weight(self) -> tuple[Array, Array]:
-        """The integers, and the scale of each channel."""
-        data = self.weight.data
-        assert data is not None
-        peaks = np.abs(data).max(tuple(axis for axis in range(data.ndim) if axis != self.axis), keepdims=True)
-        scales = np.where(peaks < np.finfo(FLOAT32).tiny * LARGEST_WEIGHT, np.float32(1), peaks)
-        return np.rint(data / scales * LARGEST_WEIGHT).astype(INT8), scales.ravel()
+    @property
+    def input_axis(self) -> int | None:
+        """The input's axis of channels, if each output channel reads all of them."""
+        if self.weight.rank == 2:
+            return None if self.node.attrs.get("transpose_x") else -1
+        return channel_axis(argument(self.node, "data_format"), 4) if argument(self.node, "groups") == 1 else None
 
 
 def find_layers(program: Graph) -> list[Layer]:

@@ -3,16 +3,16 @@
 An error is the root of the summed squared differences, as a share of the float output's; of several outputs, the worst.
 """
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
 from oarlock.backends.interface import Progress
 from oarlock.engine.building import engine_for
 from oarlock.engine.engine import Engine
+from oarlock.engine.quantization.calibration import Calibration
 from oarlock.engine.quantization.layers import Layer
 from oarlock.engine.quantization.operands import descendants
-from oarlock.engine.quantization.ranges import Range
 from oarlock.engine.quantization.rewriting import Rewriter
 from oarlock.engine.quantization.samples import Feeds
 from oarlock.ir import Array, Graph, Node, TensorType, Value
@@ -82,14 +82,14 @@ def compare(expected: Engine, actual: Engine, batches: Iterable[Feeds]) -> Diffe
 def errors_alone(
     program: Graph,
     layers: Sequence[Layer],
-    ranges: Mapping[Value, Range],
+    calibration: Calibration,
     batches: Sequence[Feeds],
     threads: int | None,
     progress: Progress,
 ) -> dict[Layer, float]:
     """The error with one layer quantised, for each. One engine serves all: it computes both forms, and picks one."""
     progress("compiling the model for measuring")
-    graph, switches = _with_switches(program, layers, ranges)
+    graph, switches = _with_switches(program, layers, calibration)
     engine, differences = engine_for(graph, threads=threads), {layer: Difference() for layer in layers}
     off = {name: np.array(False) for name in switches.values()}
     for number, feeds in enumerate(batches, 1):
@@ -100,16 +100,15 @@ def errors_alone(
     return {layer: difference.error for layer, difference in differences.items()}
 
 
-def _with_switches(
-    program: Graph, layers: Sequence[Layer], ranges: Mapping[Value, Range]
-) -> tuple[Graph, dict[Layer, str]]:
-    rewriter, by_node, switches = Rewriter(program), {layer.node: layer for layer in layers}, {}
+def _with_switches(program: Graph, layers: Sequence[Layer], calibration: Calibration) -> tuple[Graph, dict[Layer, str]]:
+    rewriter, by_node = Rewriter(program), {layer.node: layer for layer in layers}
+    switches: dict[Layer, str] = {}
     for node in program.nodes:
         plain = rewriter.copy(node, {})
         if layer := by_node.get(node):
             operands = {
-                layer.input: rewriter.pair(layer.input, ranges[layer.input]),
-                layer.weight: rewriter.weight(layer),
+                layer.input: rewriter.pair(layer.input, calibration.ranges[layer.input]),
+                layer.weight: rewriter.weight(layer, *calibration.weights[layer]),
             }
             (rounded,) = rewriter.copy(node, operands)
             switches[layer] = rewriter.fresh_name(f"switch{len(switches)}")

@@ -36,6 +36,10 @@ class Placement:
                 self.readers[value] = users
                 self._whole.add(value)
 
+    def is_rounded_apart(self, layer: Layer) -> bool:
+        """Whether the layer's input is float up to a pair that serves this layer alone."""
+        return layer.input not in self._whole and len(self.readers[layer.input]) == 1
+
     def owner_of_range(self, value: Value) -> Value:
         """A maximum or a concat copies bytes exactly, if its operands have the scale of its result."""
         while value in self._whole and len(self.readers[value]) == 1:

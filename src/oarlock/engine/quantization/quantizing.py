@@ -1,6 +1,7 @@
 """The steps of quantisation: calibrate, measure each layer, and choose those that stay in float."""
 
 import bisect
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
@@ -61,17 +62,24 @@ def quantize_program(
     if not reachable:
         raise UnsupportedError("the model has no convolution or matrix product with float32 weights to quantise")
     tried = [layer for layer in reachable if all_layers or layer.gains_speed] or reachable
-    ranges = calibrate(program, list(Placement(program, tried).readers), samples, threads, progress)
+    calibration = calibrate(program, tried, samples, threads, progress)
     in_float = engine_for(measured, threads=threads)
     batches = list(some_batches(program, samples, _MOST_MEASURED))
-    affordable = int(_MEASURING_FLOPS / max(1, len(tried) * _flops(in_float, batches[0])))
-    errors = errors_alone(measured, tried, ranges, spread(batches, max(affordable, _LEAST_MEASURED)), threads, progress)
-    worst_first = sorted(tried, key=lambda layer: -errors[layer])
+    work = _work_by_variable(in_float, batches[0])
+    affordable = max(int(_MEASURING_FLOPS / max(1, len(tried) * work.total())), _LEAST_MEASURED)
+    errors = errors_alone(measured, tried, calibration, spread(batches, affordable), threads, progress)
+
+    def harm(layer: Layer) -> tuple[bool, float]:
+        """Errors add up in their squares. Among layers that take over their share, it is the loss for the work."""
+        squared = errors[layer] ** 2
+        return squared * len(tried) > max_error**2, squared / max(work[layer.node.origin.variable], 1)
+
+    worst_first = sorted(tried, key=harm, reverse=True)
 
     @cache
     def without_worst(count: int) -> Difference:
         progress(f"measuring the whole model with {len(tried) - count} layers in int8")
-        graph = with_pairs(measured, Placement(program, worst_first[count:]), ranges)
+        graph = with_pairs(measured, Placement(program, worst_first[count:]), calibration)
         return compare(
             in_float, engine_for(graph, threads=threads), some_batches(program, samples, _MOST_COMPARED_BATCHES)
         )
@@ -92,11 +100,14 @@ def quantize_program(
         return LayerReport(layer.weight.name, layer.node.origin.operator, errors.get(layer), reason)
 
     result, whole = (
-        with_pairs(program, Placement(program, worst_first[dropped:]), ranges, is_legacy),
+        with_pairs(program, Placement(program, worst_first[dropped:]), calibration, is_legacy),
         without_worst(dropped),
     )
     return Quantized(result, list(map(report, layers)), whole.error, whole.cosine)
 
 
-def _flops(engine: Engine, feeds: Feeds) -> int:
-    return sum(step.flops for step in engine._time_steps(feeds))
+def _work_by_variable(engine: Engine, feeds: Feeds) -> Counter[str]:
+    work = Counter[str]()
+    for timing in engine._time_steps(feeds):
+        work[timing.step.variable] += timing.flops
+    return work

@@ -19,6 +19,8 @@ class Range:
     # The value that the largest integer stands for.
     scale: float
     integers: tuple[int, int]
+    # What each channel is multiplied by first, laid out to broadcast.
+    factors: Array | None = None
 
 
 class Histogram:

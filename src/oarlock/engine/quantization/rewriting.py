@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from oarlock.engine.quantization.calibration import Calibration
 from oarlock.engine.quantization.layers import LARGEST_WEIGHT, Layer
 from oarlock.engine.quantization.placement import Placement
 from oarlock.engine.quantization.ranges import Range
@@ -55,6 +56,8 @@ class Rewriter:
 
     def pair(self, value: Value, range: Range) -> Value:
         x, name = self.copy_of(value), value.name.replace("%", "activation_")
+        if range.factors is not None:
+            x = self.add("multiply", f"{name}.balanced", x.type, x=x, y=self._stored(f"{name}@factors", range.factors))
         scale = self._stored(f"{name}@scale", np.array([range.scale], FLOAT32))
         zero = self._stored(f"{name}@zero_point", np.zeros(1, INT32))
         shared = {"scale": scale, "zero_point": zero, **_linear(-1, *range.integers)}
@@ -70,8 +73,8 @@ class Rewriter:
             "fake_dequantize_max_abs", f"{name}.dequantized", x.type, x=integers, scale=scale, max_range=limit
         )
 
-    def weight(self, layer: Layer) -> Value:
-        (integers, scales), name, type = layer.integer_weight(), layer.weight.name, layer.weight.type
+    def weight(self, layer: Layer, integers: Array, scales: Array) -> Value:
+        name, type = layer.weight.name, layer.weight.type
         x, scale = self._stored(f"{name}@int8", integers), self._stored(f"{name}@scale", scales)
         result = f"{name}.dequantized"
         if self._is_legacy:
@@ -95,16 +98,16 @@ def _linear(axis: int, low: int, high: int) -> dict[str, int]:
     return {"quant_axis": axis, "bit_length": 8, "qmin": low, "qmax": high, "round_type": 0}
 
 
-def with_pairs(program: Graph, placement: Placement, ranges: Mapping[Value, Range], is_legacy: bool = True) -> Graph:
+def with_pairs(program: Graph, placement: Placement, calibration: Calibration, is_legacy: bool = True) -> Graph:
     """A value has one pair, just before the first node that reads it."""
     rewriter, pairs = Rewriter(program, is_legacy), dict[Value, Value]()
     for node in needed_nodes(program):
         replaced = {}
         for value in (value for value in node.inputs if node in placement.readers.get(value, ())):
             if value not in pairs:
-                pairs[value] = rewriter.pair(value, ranges[placement.owner_of_range(value)])
+                pairs[value] = rewriter.pair(value, calibration.ranges[placement.owner_of_range(value)])
             replaced[value] = pairs[value]
         if layer := placement.layers.get(node):
-            replaced[layer.weight] = rewriter.weight(layer)
+            replaced[layer.weight] = rewriter.weight(layer, *calibration.weights[layer])
         rewriter.copy(node, replaced)
     return rewriter.finish(program.outputs, program.output_names)
