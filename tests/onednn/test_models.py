@@ -40,14 +40,15 @@ def test_each_layer_of_a_quantised_model_agrees_with_generated_code(monkeypatch)
 
     def run_both(self, inputs, call, threads):
         result = run(self, inputs, call, threads)
-        differences.append(np.abs(result.astype(np.float32) - self.run_stand_in(inputs, call)))
+        expected = self.run_stand_in(inputs, call).astype(np.float32)
+        differences.append(np.abs(result - expected) / np.abs(expected).max())
         return result
 
     monkeypatch.setattr(Operation, "run", run_both)
     engine = oarlock.load(Quantized(model).folder(), backend="onednn")
     engine.run({model.input_name: model.sample(model.bench_shape)})
     assert sum(step.kernel.startswith("dnnl_") and step.kernel.endswith("8") for step in engine.explain()) > 15
-    assert all(each.max() <= 1 and (each > 1e-3).mean() < 1e-3 for each in differences)
+    assert all(each.max() < 0.05 and (each > 1e-5).mean() < 1e-3 for each in differences)
 
 
 @needs_bf16
