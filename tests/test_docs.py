@@ -9,7 +9,13 @@ ROOT = Path(__file__).parents[1]
 
 
 @pytest.mark.parametrize(
-    "page, expected", [("README.md", "softmax"), ("docs/framework.md", "array([["), ("docs/test-kits.md", "-1, 3, 4")]
+    "page, expected",
+    [
+        ("README.md", "softmax"),
+        ("docs/framework.md", "array([["),
+        ("docs/test-kits.md", "-1, 3, 4"),
+        ("docs/engine-files.md", "conv2d"),
+    ],
 )
 def test_the_examples_on_a_page_run(page, expected, tmp_path):
     code = "\n".join(re.findall(r"^```python\n(.*?)```", (ROOT / page).read_text(), re.DOTALL | re.MULTILINE))

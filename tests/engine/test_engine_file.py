@@ -119,7 +119,7 @@ def test_a_start_needs_no_compiler_no_reader_and_no_cache(tmp_path):
 
 def test_the_bytes_are_reproducible_and_name_no_path(tmp_path, cache_folder):
     first = save_affine(tmp_path / "a").read_bytes()
-    assert save_affine(tmp_path / "from the cache").read_bytes() == first
+    assert save_affine(tmp_path / "from the cache", ["host"]).read_bytes() == first
     assert_is_affine(engine := oarlock.load(path := tmp_path / "a" / "m.oar"))
     engine.save(path)
     assert path.read_bytes() == first and bytes(tmp_path) not in first

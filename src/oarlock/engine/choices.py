@@ -27,7 +27,11 @@ def choose_options(stored: Options | None, **choices: Any) -> Options:
     given = {name: value for name, value in choices.items() if value is not DEFAULT}
     if stored is None:
         return check_options(**given)
-    kept = {"backend": stored.backend, "shapes": dict(stored.shapes), "min_subgraph_size": stored.min_subgraph_size}
+    kept: dict[str, Any] = {
+        "backend": stored.backend,
+        "shapes": dict(stored.shapes),
+        "min_subgraph_size": stored.min_subgraph_size,
+    }
     if "backend" not in given or _has_precision(given["backend"], stored.precision):
         kept["precision"] = stored.precision
     # Stored operators are spelled out already, and looking them up would slow a start.

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 
-from oarlock.codegen.targets import Target, forms_of
+from oarlock.codegen.targets import Target, forms_of, select_target
 from oarlock.engine.backends import require_profiles
 from oarlock.engine.engine_file import StoredModel, write_engine_file
 from oarlock.engine.options import Options, check_options
@@ -65,7 +65,7 @@ def _choose_targets(program: Graph, options: Options, names: Iterable[str] | Non
         return [options.target] if options.target and options.backend in KEPT_BACKENDS else []
     if isinstance(names, str) or not isinstance(names, Iterable):
         raise UnsupportedError(f"targets must be a list of names, not {names!r}")
-    forms = list(map(forms_of, names))
+    forms = [[select_target(None)] if name == "host" else forms_of(name) for name in names]
     if forms and options.backend not in KEPT_BACKENDS:
         raise UnsupportedError(f"an engine file holds no code for backend {options.backend!r}, so it takes no target")
     # The plain form suits the most CPUs, and only products of bytes and of bfloat16 gain from the others.
