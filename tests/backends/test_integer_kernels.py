@@ -100,6 +100,19 @@ def test_extreme_values_do_not_saturate(target, dtype, extreme):
     assert ("vnni" in compiled.steps[0].kernel) == target.has_vnni
 
 
+@pytest.mark.parametrize("high", [127, 129])
+def test_inputs_of_a_known_range_do_not_saturate(target, high):
+    weights = Value.constant(np.tile(np.array([-128, 127], INT8), (63, 10)))
+
+    def function(x):
+        return p.integer_matmul(p.quantize(x, low=0, high=high, ties="even", dtype=UINT8), weights)
+
+    compiled = Compiled(target, function, tensor(3, 63))
+    (sums,) = compiled.plan.run([np.full((3, 63), 1000, FLOAT32)], call_with({}))
+    assert sums.tolist() == [[high * -128 * 63, high * 127 * 63] * 10] * 3
+    assert ("pmaddubsw" in compiled.steps[-1].kernel) == (high == 127 and not target.has_vnni and target.lanes > 4)
+
+
 def test_matrix_products(target):
     def function(a, b):
         return p.integer_matmul(a, weight(2, 7, 35)), p.integer_matmul(p.swap_axes(b, 1, 2), weight(1, 7, 2))
@@ -125,7 +138,7 @@ def test_pooling_and_concat(target, dtype, channels):
 @pytest.mark.parametrize("ties", ["even", "away"])
 def test_quantize(target, ties):
     def function(x):
-        ranges = (-128, 127, INT8), (0, 255, UINT8), (-7, 7, FLOAT32)
+        ranges = (-128, 127, INT8), (0, 255, UINT8), (-7, 7, FLOAT32), (0, 2**32, FLOAT32)
         return [p.quantize(x, low=low, high=high, ties=ties, dtype=dtype) for low, high, dtype in ranges]
 
     halves = np.arange(-260, 260, 0.5, FLOAT32)

@@ -3,6 +3,7 @@
 from oarlock.codegen.registers import Reg, intrinsic
 from oarlock.codegen.types import BFLOAT, BYTE, I16
 
+_MULTIPLY_BYTES = {4: "ssse3.pmadd.ub.sw.128", 8: "avx2.pmadd.ub.sw", 16: "avx512.pmaddubs.w.512"}
 _MULTIPLY_PAIRS = {4: "sse2.pmadd.wd", 8: "avx2.pmadd.wd", 16: "avx512.pmaddw.d.512"}
 
 
@@ -13,6 +14,13 @@ def dot_bfloats(a: Reg, b: Reg, total: Reg) -> Reg:
 def dot_bytes(unsigned: Reg, signed: Reg, total: Reg) -> Reg:
     """It needs VNNI. The total wraps around, and nothing saturates."""
     return _accumulate("avx512.vpdpbusd", total, unsigned.recut(BYTE), signed.recut(BYTE))
+
+
+def dot_small_bytes(small: Reg, signed: Reg, total: Reg) -> Reg:
+    """For bytes from 0 to 127. With larger ones, the 16-bit sum of two products could saturate."""
+    lanes = total.type.lanes
+    pairs = intrinsic(f"x86.{_MULTIPLY_BYTES[lanes]}", I16.vector(2 * lanes), [small.recut(BYTE), signed.recut(BYTE)])
+    return dot_shorts(pairs, pairs.like(1), total)
 
 
 def dot_shorts(a: Reg, b: Reg, total: Reg) -> Reg:

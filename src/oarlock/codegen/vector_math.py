@@ -85,14 +85,19 @@ def rint(x: Reg) -> Reg:
     return select(magnitude < whole, lanewise("copysign", (magnitude + whole) - whole, x), x)
 
 
+def rint_small(x: Reg) -> Reg:
+    """For a float32 below 2**22. Zero loses its sign."""
+    return (x + _ROUNDER) - _ROUNDER
+
+
 def round_to_low_bits(x: Reg) -> Reg:
     """For a small float32: an int32 whose low 22 bits are those of the nearest integer, with ties to even."""
     return (x + _ROUNDER).bits_as(I32)
 
 
-def round_away(x: Reg, may_be_negative: bool) -> Reg:
-    """The nearest int32, with ties away from zero."""
-    return (x + (lanewise("copysign", _ALMOST_HALF, x) if may_be_negative else _ALMOST_HALF)).to(I32)
+def add_half(x: Reg, may_be_negative: bool) -> Reg:
+    """Truncating the result rounds `x` to the nearest integer, with ties away from zero."""
+    return x + (lanewise("copysign", _ALMOST_HALF, x) if may_be_negative else _ALMOST_HALF)
 
 
 def absolute(x: Reg) -> Reg:

@@ -19,7 +19,6 @@ from oarlock.backends.cpu.kernels import ANCHORS, emit_kernel
 from oarlock.backends.cpu.layers import CONVS, LAYERS
 from oarlock.backends.cpu.prepare import prepare
 from oarlock.backends.cpu.schedule import make_schedule
-from oarlock.backends.cpu.words import bytes_per_step
 from oarlock.backends.cpu.workers import define_pool
 from oarlock.backends.generated.fusion import Group, fuse
 from oarlock.backends.generated.refusals import kernel_refusal
@@ -78,7 +77,7 @@ class CpuBackend:
     ) -> Generated:
         """Defines the segment's kernels, the pool and the entry functions in `module`."""
         rounds = self.precision == "bf16" and self.target.has_bf16
-        prepare(segment, bytes_per_step(self.target), lambda node: rounds and bfloats.gains(node, self.float_ops))
+        prepare(segment, lambda node: rounds and bfloats.gains(node, self.float_ops))
         if rounds:
             bfloats.separate_inputs(segment, self.float_ops)
         groups = fuse(segment, ANCHORS)

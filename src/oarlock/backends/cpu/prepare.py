@@ -19,6 +19,7 @@ from oarlock.backends.generated.decompositions import decompose
 from oarlock.ir import Graph, Node, Value
 from oarlock.ir.rewrite import rewrite
 from oarlock.ir.sizes import proved_at_least
+from oarlock.ir.types import FLOAT32
 from oarlock.ir.verifier import verify
 from oarlock.passes import layout, simplify
 from oarlock.passes.folding import FoldingBuilder
@@ -29,15 +30,14 @@ _FEW_CHANNELS = 8
 _WIDEST_BORDER = 16
 
 
-def prepare(graph: Graph, step: int = 4, in_bfloats: Callable[[Node], bool] = lambda node: False) -> None:
-    """A product of bytes takes `step` of them at a time."""
+def prepare(graph: Graph, in_bfloats: Callable[[Node], bool] = lambda node: False) -> None:
     builder = FoldingBuilder(graph)
-    padders = partial(words.widen_filters, step), _pad_thin_images, partial(words.fill_channels, step)
+    padders = words.widen_filters, _pad_thin_images, words.fill_channels
     rewrite(builder, [*padders, layout.sink_transpose, simplify.merge_views])
     rewrite(
         builder, [decompose, _reduce_rows_first, transpose_as_reshape, simplify.merge_views, simplify.drop_identities]
     )
-    rewrite(builder, [own_pieces, partial(_straighten_operands, step)])
+    rewrite(builder, [own_pieces, _round_as_floats, _straighten_operands])
     rewrite(builder, [partial(use_winograd, in_bfloats)])
     own_outputs(builder)
     verify(graph)
@@ -76,7 +76,15 @@ def _reduce_rows_first(graph: Graph, node: Node) -> Value | None:
     return None if 1 in x.shape[1:] else p.reduce(p.reduce(x, kind=kind, axes=(2,)), kind=kind, axes=(1,))
 
 
-def _straighten_operands(step: int, graph: Graph, node: Node) -> Value | None:
+def _round_as_floats(graph: Graph, node: Node) -> Value | None:
+    """Bytes that are widened again at once, as before a residual sum, need not be made."""
+    rounding = node.inputs[0].made_by(p.quantize) if node.op is p.cast and node.output.dtype == FLOAT32 else None
+    if rounding is None or not graph.has_one_use(rounding.output):
+        return None
+    return p.quantize(rounding.inputs[0], **{**rounding.attrs, "dtype": FLOAT32})
+
+
+def _straighten_operands(graph: Graph, node: Node) -> Value | None:
     """Hand-shaped kernels step through an operand by strides, so a view that has none is copied first."""
     if node.op not in (*LAYERS, p.pool):
         return None
@@ -85,7 +93,7 @@ def _straighten_operands(step: int, graph: Graph, node: Node) -> Value | None:
     stepped = [x.rank - 1] if node.op in MATMULS else [1, 2, 3]
     # A thin image is read in any layout, which spares a model's input its transpose.
     contiguous = node.op is p.pool or (node.op in CONVS and (not _is_thin(node) or _is_padded(node)))
-    in_planes = words.has_words_in_rows(step, node)
+    in_planes = words.has_words_in_rows(node)
     operands = [
         _in_planes(x) if in_planes else with_strides(x, stepped, contiguous or words.has_words(node)),
         *(with_strides(weight, [weight.rank - 2, weight.rank - 1], True) for weight in weights),

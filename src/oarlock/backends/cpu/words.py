@@ -2,55 +2,52 @@
 
 from oarlock import primitives as p
 from oarlock.backends.cpu.layers import is_product
-from oarlock.codegen.targets import Target
 from oarlock.ir import Graph, Node, Value
 from oarlock.ir.sizes import ceil_divide
 from oarlock.ir.types import INT32, replace_size
 from oarlock.primitives.windows import reads_padding
 
-
-def bytes_per_step(target: Target) -> int:
-    return 4 if target.has_vnni else 2
+_WORD_BYTES = 4
 
 
 def has_words(node: Node) -> bool:
     return is_product(node) and node.output.dtype == INT32 and node.inputs[1].data is not None
 
 
-def widen_filters(step: int, graph: Graph, node: Node) -> Value | None:
+def widen_filters(graph: Graph, node: Node) -> Value | None:
     """An image of three channels, say, lies in planes. Its words are then neighbours in a row."""
-    if not _suits_rows(step, node) or node.inputs[1].shape[1] % step == 0:
+    if not _suits_rows(node) or node.inputs[1].shape[1] % _WORD_BYTES == 0:
         return None
-    return p.integer_conv(node.inputs[0], _filled(node.inputs[1], 1, step), **node.attrs)
+    return p.integer_conv(node.inputs[0], _filled(node.inputs[1], 1), **node.attrs)
 
 
-def has_words_in_rows(step: int, node: Node) -> bool:
-    if not _suits_rows(step, node):
+def has_words_in_rows(node: Node) -> bool:
+    if not _suits_rows(node):
         return False
     x, weight = node.inputs
-    return weight.shape[1] % step == 0 and not reads_padding(x.shape, weight.shape[:2], node.attrs)
+    return weight.shape[1] % _WORD_BYTES == 0 and not reads_padding(x.shape, weight.shape[:2], node.attrs)
 
 
-def fill_channels(step: int, graph: Graph, node: Node) -> Value | None:
-    if not has_words(node) or node.inputs[1].shape[-2] % step == 0 or has_words_in_rows(step, node):
+def fill_channels(graph: Graph, node: Node) -> Value | None:
+    if not has_words(node) or node.inputs[1].shape[-2] % _WORD_BYTES == 0 or has_words_in_rows(node):
         return None
     assert isinstance(node.op, p.Primitive)
     (x, weight), groups = node.inputs, node.attrs.get("groups", 1)
-    filled = _filled(weight, weight.rank - 2, step)
+    filled = _filled(weight, weight.rank - 2)
     if groups == 1:
-        return node.op(_filled(x, x.rank - 1, step), filled, **node.attrs)
-    by_group = _filled(p.reshaped(x, (*x.shape[:3], groups, weight.shape[2])), 4, step)
+        return node.op(_filled(x, x.rank - 1), filled, **node.attrs)
+    by_group = _filled(p.reshaped(x, (*x.shape[:3], groups, weight.shape[2])), 4)
     return node.op(p.reshaped(by_group, (*x.shape[:3], groups * filled.shape[2])), filled, **node.attrs)
 
 
-def _suits_rows(step: int, node: Node) -> bool:
+def _suits_rows(node: Node) -> bool:
     if node.op is not p.integer_conv or not has_words(node) or node.attrs["dilations"][1] != 1:
         return False
     _, columns, depth, _ = node.inputs[1].shape
-    is_short = ceil_divide(columns, step) * depth <= columns * ceil_divide(depth, step)
-    return node.attrs["groups"] == 1 and depth in (1, 2, 3) and depth % step != 0 and is_short
+    is_short = ceil_divide(columns, _WORD_BYTES) * depth <= columns * ceil_divide(depth, _WORD_BYTES)
+    return node.attrs["groups"] == 1 and depth in range(1, _WORD_BYTES) and is_short
 
 
-def _filled(value: Value, axis: int, step: int) -> Value:
+def _filled(value: Value, axis: int) -> Value:
     none = (0,) * value.rank
-    return p.pad(value, before=none, after=replace_size(none, axis, -value.shape[axis] % step), value=0)
+    return p.pad(value, before=none, after=replace_size(none, axis, -value.shape[axis] % _WORD_BYTES), value=0)

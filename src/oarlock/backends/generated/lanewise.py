@@ -9,7 +9,7 @@ from oarlock import primitives as p
 from oarlock.backends.generated.copies import copy
 from oarlock.codegen import vector_math, wide_math
 from oarlock.codegen.registers import Reg, lanewise, larger, select, smaller
-from oarlock.codegen.types import F32, HALF, SCALARS
+from oarlock.codegen.types import F32, HALF, I32, I64, SCALARS
 from oarlock.ir import DType, Node
 from oarlock.ir.graph import Op
 from oarlock.ir.types import BOOL, FLOAT32, is_integer
@@ -91,7 +91,9 @@ def emit_lanewise(node: Node, operands: Sequence[Reg]) -> Reg:
 
 def _quantize(x: Reg, low: int, high: int, ties: str, dtype: DType) -> Reg:
     clipped = smaller(larger(x, low), high)
-    if dtype == FLOAT32:
-        return vector_math.rint(clipped) if ties == "even" else vector_math.round_away(clipped, low < 0).to(F32)
-    whole = vector_math.round_to_low_bits(clipped) if ties == "even" else vector_math.round_away(clipped, low < 0)
-    return whole.to(SCALARS[dtype.name])
+    is_small = max(-low, high) < 2**22
+    if ties == "away":
+        return vector_math.add_half(clipped, low < 0).to(I32 if is_small else I64).to(SCALARS[dtype.name])
+    if dtype != FLOAT32:
+        return vector_math.round_to_low_bits(clipped).to(SCALARS[dtype.name])
+    return vector_math.rint_small(clipped) if is_small else vector_math.rint(clipped)

@@ -1,11 +1,13 @@
 """Recognises floats that are bytes times a step, and moves the bytes in place of the floats."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 
 import numpy as np
 
 from oarlock import primitives as p
 from oarlock.ir import Graph, Node, Value
+from oarlock.ir.graph import Op
 from oarlock.ir.types import BYTES, FLOAT32
 from oarlock.primitives.quantized import byte_type, is_same_step
 from oarlock.primitives.windows import always_sees_image
@@ -60,8 +62,8 @@ def rebuilt(node: Node, *operands: Value) -> Value:
     return result
 
 
-def span_of(*values: Value) -> Span:
-    """Bounds on the elements of some bytes. They include 0."""
+def span_of(*values: Value, copies: Collection[Op] = ()) -> Span:
+    """Bounds on the elements of some bytes. They include 0. `copies` are further ops that only move elements."""
     limits, seen, pending = [0], set(), list(values)
     while pending:
         value = pending.pop()
@@ -70,7 +72,9 @@ def span_of(*values: Value) -> Span:
         seen.add(value)
         if node := value.made_by(p.quantize):
             limits += node.attrs["low"], node.attrs["high"]
-        elif value.node and (sources := moved_operands(value.node)):
+        elif value.data is not None:
+            limits += int(value.data.min(initial=0)), int(value.data.max(initial=0))
+        elif value.node and (sources := value.node.inputs if value.node.op in copies else moved_operands(value.node)):
             pending += sources
         else:
             limits += np.iinfo(value.dtype).min, np.iinfo(value.dtype).max

@@ -9,13 +9,16 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from oarlock.backends.cpu.words import bytes_per_step
-from oarlock.codegen.dot_products import dot_bfloats, dot_bytes, dot_shorts
+from oarlock.backends.generated.copies import copy
+from oarlock.codegen.dot_products import dot_bfloats, dot_bytes, dot_shorts, dot_small_bytes
 from oarlock.codegen.registers import Reg, fma
 from oarlock.codegen.targets import Target
 from oarlock.codegen.types import F32, I16, I32, SCALARS, Type
-from oarlock.ir import Array, DType
+from oarlock.ir import Array, DType, Value
 from oarlock.ir.types import BYTES, INT8, INT32
+from oarlock.passes.integers.operands import span_of
+
+_SIGN_BITS = 0x80808080 - 2**32
 
 
 @dataclass(frozen=True)
@@ -52,18 +55,18 @@ def plain_dot(dtype: DType) -> Dot:
     return Dot("", F32, fma)
 
 
-def packed_dot(target: Target, stored: DType) -> Dot | None:
-    """Several terms at a time, for inputs of that type and constant weights."""
+def packed_dot(target: Target, inputs: Value, stored: DType) -> Dot | None:
+    """Several terms at a time, for constant weights."""
     if stored.name == "bfloat16":
         return Dot("_dpbf16", F32, dot_bfloats, 2, stored, I32)
     if stored not in BYTES:
         return None
-    terms = bytes_per_step(target)
-    if not target.has_vnni:
-        # The instruction for bytes that these targets have would saturate.
-        byte, shorts = SCALARS[stored.name], np.dtype(np.int16)
-        return Dot("_pmaddwd", I32, dot_shorts, terms, shorts, I16, lambda a: a.recut(byte).to(I16), spare_registers=1)
-    unsigned = Dot("_vnni", I32, dot_bytes, terms, INT8, I32)
-    if stored != INT8:
-        return unsigned
-    return replace(unsigned, prepare=lambda a: a ^ 0x80808080 - 2**32, bias=128, spare_registers=1)
+    if target.has_vnni:
+        unsigned = Dot("_vnni", I32, dot_bytes, 4, INT8, I32)
+        signed = replace(unsigned, prepare=lambda a: a ^ _SIGN_BITS, bias=128, spare_registers=1)
+        return signed if stored == INT8 else unsigned
+    low, high = span_of(inputs, copies=[copy])
+    if low == 0 and high < 128 and target.name != "sse2":
+        return Dot("_pmaddubsw", I32, dot_small_bytes, 4, INT8, I32, spare_registers=2)
+    byte, shorts = SCALARS[stored.name], np.dtype(np.int16)
+    return Dot("_pmaddwd", I32, dot_shorts, 2, shorts, I16, lambda a: a.recut(byte).to(I16), spare_registers=1)
