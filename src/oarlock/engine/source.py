@@ -3,7 +3,7 @@
 import os
 import re
 from collections.abc import Iterator, Mapping
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 import xxhash
 
 from oarlock.engine.held_file import HeldFile, reporting
+from oarlock.engine.lite_files import converting_lite
 from oarlock.engine.options import Options
 from oarlock.formats import hub
 from oarlock.formats.files import PREPROCESSING_NAMES, ModelFiles, Reader, find_model, is_archive, is_engine_file
@@ -43,23 +44,25 @@ class ModelSource:
     def stored_options(self) -> Options | None:
         return self.engine_file.options if self.engine_file else None
 
-    def opened(self) -> AbstractContextManager[tuple[ModelFiles, Reader]]:
-        return self._store.opened()
+    @contextmanager
+    def opened(self) -> Iterator[tuple[ModelFiles, Reader]]:
+        with self._store.opened() as (files, read):
+            yield files, converting_lite(files, read)
 
     def read(self) -> Graph:
         from oarlock.formats.program import read_program  # A warm start never imports protobuf.
 
-        with self._store.opened() as (files, read):
+        with self.opened() as (files, read):
             return read_program(files, read)
 
     def read_graph(self) -> bytes:
         """The graph file, unparsed."""
-        with self._store.opened() as (files, read):
+        with self.opened() as (files, read):
             return read(files.graph) or b""
 
     def read_preprocessing(self) -> tuple[Path, bytes] | None:
         """The `inference.yml` that lies beside the graph."""
-        with self._store.opened() as (files, read):
+        with self.opened() as (files, read):
             for path in map(files.graph.with_name, PREPROCESSING_NAMES):
                 if (content := read(path)) is not None:
                     return path, content

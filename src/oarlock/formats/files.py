@@ -16,6 +16,7 @@ OLD_WEIGHTS_NAMES = ("__params__", "params", "__variables__")
 PREPROCESSING_NAMES = ("inference.yml", "infer_cfg.yml")
 WEIGHTS_SUFFIX = ".pdiparams"
 ARCHIVE_SUFFIXES = (".tar", ".tar.gz", ".tgz")
+LITE_SUFFIX = ".nb"
 ENGINE_SUFFIX = ".oar"
 ENGINE_MANIFEST = "oarlock.json"
 
@@ -49,14 +50,14 @@ def find_model(path: str | os.PathLike[str]) -> ModelFiles:
     """`path` is a folder with one model, the prefix that its files share, or one of the files."""
     given = Path(path)
     if given.is_file():
-        if given.suffix in GRAPH_SUFFIXES or given.name in OLD_GRAPH_NAMES:
+        if given.suffix in (*GRAPH_SUFFIXES, LITE_SUFFIX) or given.name in OLD_GRAPH_NAMES:
             return with_weights(given)
         if given.name in OLD_WEIGHTS_NAMES:
             return _model_in(given.parent)
         if given.suffix == ".pdparams":
             raise ModelError(f"{given} is a training checkpoint; export the model with paddle.jit.save")
         if given.suffix != WEIGHTS_SUFFIX:
-            raise ModelError(f"{given} is not a Paddle model: that is a .json, .pdmodel, __model__, .oar or .tar file")
+            raise ModelError(f"{given} is not a Paddle model: a .json, .pdmodel, __model__, .nb, .oar or .tar file")
         given = given.with_suffix("")
     for suffix in GRAPH_SUFFIXES:
         graph = Path(f"{given}{suffix}")
@@ -64,7 +65,7 @@ def find_model(path: str | os.PathLike[str]) -> ModelFiles:
             return with_weights(graph)
     if given.is_dir():
         return _model_in(given)
-    if given.suffix in (*GRAPH_SUFFIXES, ENGINE_SUFFIX):
+    if given.suffix in (*GRAPH_SUFFIXES, LITE_SUFFIX, ENGINE_SUFFIX):
         raise ModelError(f"{path}: there is no such file")
     raise ModelError(f"{path}: there is no such folder, nor a graph file {given}.json or {given}.pdmodel")
 
@@ -88,6 +89,8 @@ def only_model(place: Path, files: Collection[Path], read: Reader, advice: str) 
     for name in OLD_GRAPH_NAMES:
         taken = {graph.parent for graph in models.values()}
         models |= {file: file for file in real if file.name == name and file.parent not in taken}
+    # Paddle-Lite's files often lie beside their source.
+    models = models or {file: file for file in real if file.suffix == LITE_SUFFIX}
     if not models:
         trained = any(file.suffix == ".pdparams" for file in real)
         hint = ", only a training checkpoint; export the model with paddle.jit.save" if trained else ""

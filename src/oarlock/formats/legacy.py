@@ -1,5 +1,6 @@
 """Reads a legacy `.pdmodel` graph."""
 
+from collections.abc import Callable
 from typing import Any
 
 from google.protobuf.message import DecodeError
@@ -20,14 +21,14 @@ _KNOWN = {*TRANSLATIONS, *ARRAY_OPERATORS, *CONTROL_OPERATORS, "feed", "fetch"}
 _UNDEFINED = "undefined_var_"
 
 
-def read_legacy(content: bytes, path: str) -> Draft:
+def read_legacy(content: bytes, path: str, new_draft: Callable[[str], Draft] = Draft) -> Draft:
     try:
         program = ProgramDesc.FromString(content)
     except DecodeError:
         raise ModelError(f"{path} is damaged or cut short: it does not parse as a Paddle program") from None
     if not program.blocks:
         raise ModelError(f"{path} holds no program")
-    variables = Variables(Draft(path), program.blocks)
+    variables = Variables(new_draft(path), program.blocks)
     reader = _Reader(variables)
     blocks = BlockReader(variables, program.blocks, reader.read)
     blocks.read(0)

@@ -1,6 +1,8 @@
 """Turns the bytes of a model's files into a program: a graph of Paddle operators, with its weights."""
 
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from oarlock.errors import ModelError, OarlockError, UnsupportedError
@@ -43,8 +45,17 @@ def read_program(files: ModelFiles, read: Reader) -> Graph:
 def _read_graph(path: Path, content: bytes) -> Draft:
     # A file may have any name. A legacy one opens with the tag of its first block, which is a newline.
     is_json = re.match(rb'\s*\{\s*"', content) or (path.suffix == ".json" and not content.startswith(b"\n"))
-    try:
+    with blaming(path):
         draft = (read_pir if is_json else read_legacy)(content, str(path))
+    draft.finish()
+    return draft
+
+
+@contextmanager
+def blaming(path: Path) -> Iterator[None]:
+    """Whatever goes wrong meanwhile is the file's fault."""
+    try:
+        yield
     except UnsupportedError as error:
         raise UnsupportedError(f"{path}: {error}") from None
     except OarlockError:
@@ -52,5 +63,3 @@ def _read_graph(path: Path, content: bytes) -> Draft:
     except (LookupError, TypeError, ValueError, AttributeError, RecursionError) as error:
         # The readers follow the format; a file that departs from it trips them wherever it does.
         raise ModelError(f"{path} is damaged: a part is missing or malformed ({error!r})") from error
-    draft.finish()
-    return draft

@@ -11,7 +11,7 @@ from oarlock.ir.types import dtype_named
 # Each field is "number name type", with a star if it repeats. Fields that inference never needs are left out.
 _MESSAGES = {
     "ProgramDesc": "1 blocks BlockDesc*",
-    "BlockDesc": "3 vars VarDesc*, 4 ops OpDesc*",
+    "BlockDesc": "1 idx int32, 2 parent_idx int32, 3 vars VarDesc*, 4 ops OpDesc*",
     "VarDesc": "1 name string, 2 type VarType, 3 persistable bool",
     "VarType": "1 kind int32, 3 dense DenseTensorDesc",
     "DenseTensorDesc": "1 tensor TensorDesc",

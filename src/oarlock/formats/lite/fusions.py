@@ -1,0 +1,89 @@
+"""Each fused operator of Paddle-Lite as ordinary ones.
+
+An attribute or a slot that is not understood here stays on the first of them, for the legacy reader to refuse.
+"""
+
+from collections.abc import Callable
+
+from oarlock.errors import UnsupportedError
+from oarlock.formats.lite.activations import ON_CONVOLUTIONS, ON_OTHERS, detach_activation
+from oarlock.formats.lite.emitter import Emitter
+from oarlock.formats.lite.model import Op
+
+# The rows and the columns that padded weights have in excess.
+_PADDING = 4
+_PLAIN_PRODUCT = {"alpha": 1, "head_number": 1, "transpose_X": 0, "transpose_Y": 0, "trans_x": 0, "trans_y": 0}
+_ELEMENTWISE = ("add", "sub", "mul", "div", "max", "min", "pow", "floordiv")
+
+
+def _convolution(op: Op, emitter: Emitter) -> None:
+    type = op.attrs.pop("act_type", "")
+    activation = detach_activation(op, type if op.attrs.pop("with_act", False) else "", ON_CONVOLUTIONS)
+    bias, channel_axis = op.inputs.pop("Bias", None), -1 if op.attrs.get("data_format") == "NHWC" else 1
+    value = emitter.begin(op, "Output")
+    if bias:
+        # It has the shape of whatever was added in the source model.
+        if (data := emitter.weights.get(bias[0])) is not None and data.ndim != 1:
+            bias = [emitter.constant(bias[0], data.reshape(-1))]
+        value = emitter.apply("elementwise_add", {"X": value, "Y": bias[0]}, axis=channel_axis)
+    emitter.end(activation.apply(emitter, value), *op.outputs["Output"])
+
+
+def _fully_connected(op: Op, emitter: Emitter) -> None:
+    """It keeps the attributes of the product that it was made from."""
+    activation = detach_activation(op, op.attrs.pop("activation_type", ""), ON_OTHERS)
+    (weight,), bias = op.inputs.pop("W"), op.inputs.pop("Bias", None)
+    if op.attrs.pop("padding_weights", False):
+        weight = emitter.constant(weight, emitter.weights[weight][:-_PADDING, :-_PADDING])
+    leading, source = op.attrs.pop("in_num_col_dims"), op.attrs.pop("op_type", "mul")
+    op.inputs |= {"X": op.inputs.pop("Input"), "Y": [weight]}
+    if source in ("matmul", "matmul_v2"):
+        op.type = source
+    else:
+        op.attrs = {name: value for name, value in op.attrs.items() if (name, value) not in _PLAIN_PRODUCT.items()}
+        op.type, op.attrs["x_num_col_dims"] = "mul", leading
+    value = emitter.begin(op, "Out")
+    if bias:
+        value = emitter.apply("elementwise_add", {"X": value, "Y": bias[0]}, axis=-1)
+    emitter.end(activation.apply(emitter, value), *op.outputs["Out"])
+
+
+def _elementwise(op: Op, emitter: Emitter) -> None:
+    op.type = op.type.removeprefix("fusion_").removesuffix("_activation")
+    activation = detach_activation(op, op.attrs.pop("act_type"), ON_OTHERS)
+    emitter.end(activation.apply(emitter, emitter.begin(op, "Out")), *op.outputs["Out"])
+
+
+def _scale(op: Op, emitter: Emitter) -> None:
+    activation = detach_activation(op, op.attrs.pop("activation_type", ""), ON_OTHERS)
+    emitter.end(activation.apply(emitter, emitter.begin(op, "Out")), *op.outputs["Out"])
+
+
+def _padding(op: Op, emitter: Emitter) -> None:
+    """Made from a `pad3d`, it has its constant under both names."""
+    if op.attrs.get("value") == op.attrs.get("pad_value"):
+        op.attrs.pop("value", None)
+    emitter.keep(op)
+
+
+def _conversion(op: Op, emitter: Emitter) -> None:
+    """It only suits a tensor to the kernel that reads it, and is no part of the source model."""
+    emitter.keep(Op("assign", {"X": op.inputs["Input"]}, {"Out": op.outputs["Out"]}))
+
+
+def _sparse_convolution(op: Op, emitter: Emitter) -> None:
+    raise UnsupportedError(
+        "sparse_conv2d is not supported, since its weights are tied to an image size that the file leaves out; "
+        "convert the model without --sparse_model"
+    )
+
+
+EXPANSIONS: dict[str, Callable[[Op, Emitter], None]] = {
+    **dict.fromkeys(("conv2d", "depthwise_conv2d", "conv2d_transpose", "depthwise_conv2d_transpose"), _convolution),
+    **{f"fusion_elementwise_{name}_activation": _elementwise for name in _ELEMENTWISE},
+    **dict.fromkeys(("calib", "calib_once", "io_copy", "io_copy_once"), _conversion),
+    "fc": _fully_connected,
+    "pad2d": _padding,
+    "scale": _scale,
+    "sparse_conv2d": _sparse_convolution,
+}
