@@ -120,9 +120,14 @@ def test_a_start_needs_no_compiler_no_reader_and_no_cache(tmp_path):
 def test_the_bytes_are_reproducible_and_name_no_path(tmp_path, cache_folder):
     first = save_affine(tmp_path / "a").read_bytes()
     assert save_affine(tmp_path / "from the cache", ["host"]).read_bytes() == first
-    assert_is_affine(engine := oarlock.load(path := tmp_path / "a" / "m.oar"))
-    engine.save(path)
-    assert path.read_bytes() == first and bytes(tmp_path) not in first
+    assert bytes(tmp_path) not in first
+    script = "import sys, oarlock; oarlock.load(sys.argv[1]).save(sys.argv[2])"
+    for seed in "12":
+        environment = os.environ | {"PYTHONHASHSEED": seed, "OARLOCK_CACHE_DIR": str(cache_folder / seed)}
+        subprocess.run(
+            [sys.executable, "-c", script, tmp_path / "a/model", tmp_path / seed], env=environment, check=True
+        )
+    assert (tmp_path / "1").read_bytes() == (tmp_path / "2").read_bytes()
 
 
 def test_a_variant_compiles_after_the_file_has_gone_but_not_after_it_changed(tmp_path):

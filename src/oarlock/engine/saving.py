@@ -9,12 +9,13 @@ from pathlib import Path
 from oarlock.codegen.targets import Target, forms_of, select_target
 from oarlock.engine.backends import require_profiles
 from oarlock.engine.engine_file import StoredModel, write_engine_file
+from oarlock.engine.lite_files import converting_lite
 from oarlock.engine.options import Options, check_options
 from oarlock.engine.plan import Plan
 from oarlock.engine.planning import KEPT_BACKENDS, plan_for
 from oarlock.engine.source import ModelSource
 from oarlock.errors import UnsupportedError
-from oarlock.formats.files import GRAPH_SUFFIXES
+from oarlock.formats.files import GRAPH_SUFFIXES, LITE_SUFFIX
 from oarlock.formats.program import read_program
 from oarlock.ir import Graph
 
@@ -40,14 +41,14 @@ def save_source(
 def _gather(source: ModelSource) -> tuple[StoredModel, Graph]:
     """A folder of separate weights may hold other tensors, so only the files that the reader asks for are taken."""
     contents: dict[Path, bytes] = {}
-    with source.opened() as (files, read):
+    with source.opened_raw() as (files, read):
 
         def read_and_keep(path: Path) -> bytes | None:
             if (content := read(path)) is not None:
                 contents[path] = content
             return content
 
-        program = read_program(files, read_and_keep)
+        program = read_program(files, converting_lite(files, read_and_keep))
     graph = contents[files.graph]
     others = {path: content for path, content in contents.items() if path != files.graph}
     weights = (
@@ -56,7 +57,7 @@ def _gather(source: ModelSource) -> tuple[StoredModel, Graph]:
         else others.get(files.weights)
     )
     side_files = {found[0].name: found[1]} if (found := source.read_preprocessing()) else {}
-    suffix = files.graph.suffix if files.graph.suffix in GRAPH_SUFFIXES else ""
+    suffix = files.graph.suffix if files.graph.suffix in (*GRAPH_SUFFIXES, LITE_SUFFIX) else ""
     return StoredModel(suffix, graph, weights, side_files), program
 
 

@@ -3,7 +3,7 @@
 import os
 import re
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -44,9 +44,13 @@ class ModelSource:
     def stored_options(self) -> Options | None:
         return self.engine_file.options if self.engine_file else None
 
+    def opened_raw(self) -> AbstractContextManager[tuple[ModelFiles, Reader]]:
+        """The files as they are, where `opened` converts Paddle-Lite's."""
+        return self._store.opened()
+
     @contextmanager
     def opened(self) -> Iterator[tuple[ModelFiles, Reader]]:
-        with self._store.opened() as (files, read):
+        with self.opened_raw() as (files, read):
             yield files, converting_lite(files, read)
 
     def read(self) -> Graph:
