@@ -7,8 +7,10 @@ PYTHON ?= python3
 VENV := .venv
 BIN := $(VENV)/bin
 PIP := $(BIN)/python -m pip --quiet --disable-pip-version-check
+ONEDNN := .cache/onednn
 
-.PHONY: demo test test-models test-clients test-tensorrt lint bench bench-models bench-eager bench-ocr
+.PHONY: demo test test-models test-clients test-tensorrt test-onednn test-cuda test-gpu lint
+.PHONY: bench bench-models bench-precision bench-eager bench-ocr bench-gpu
 # Two pips must not write to one environment at once.
 .NOTPARALLEL:
 
@@ -27,13 +29,23 @@ test-clients: $(VENV)/.has-test
 test-tensorrt: $(VENV)/.has-test $(VENV)/.has-tensorrt
 	$(BIN)/python -m pytest tests/tensorrt $(ARGS)
 
+# conda-forge's build needs its own libstdc++, which must be found before NumPy loads the system's.
+test-onednn: $(VENV)/.has-test $(ONEDNN)/lib/libdnnl.so.3
+	LD_LIBRARY_PATH=$(abspath $(ONEDNN))/lib $(BIN)/python -m pytest tests/onednn $(ARGS)
+
+test-cuda: $(VENV)/.has-test $(VENV)/.has-test-cuda
+	$(BIN)/python -m pytest --numprocesses auto --maxprocesses 8 tests/cuda $(ARGS)
+
+test-gpu: $(VENV)/.has-test $(VENV)/.has-test-cuda $(VENV)/.has-torch
+	$(BIN)/python -m pytest --numprocesses auto --maxprocesses 16 --gpu tests/cuda $(ARGS)
+
 lint: $(VENV)/.has-lint
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-bench: bench-models bench-eager bench-ocr
+bench: bench-models bench-precision bench-eager bench-ocr
 
 bench-ocr: $(VENV)/.has-bench
 	$(BIN)/python -m benchmarks.ocr $(OCR_ARGS)
@@ -44,6 +56,20 @@ bench-eager: $(VENV)/.has-bench
 bench-models: $(VENV)/.has-bench
 	$(BIN)/python -m benchmarks.race $(ARGS)
 
+bench-precision: $(VENV)/.has-bench
+	$(BIN)/python -m benchmarks.precision $(PRECISION_ARGS)
+
+bench-gpu: $(VENV)/.has-test $(VENV)/.has-cuda $(VENV)/.has-torch
+	$(BIN)/python -m benchmarks.gpu $(ARGS)
+
+$(ONEDNN)/lib/libdnnl.so.3: | $(BIN)/pip
+	$(PIP) install py-rattler
+	$(BIN)/python scripts/install_onednn.py $(ONEDNN)
+
+$(VENV)/.has-torch: | $(BIN)/pip
+	$(PIP) install torch
+	@touch $@
+
 $(BIN)/pip:
 	$(PYTHON) -m venv $(VENV)
 
@@ -51,7 +77,7 @@ $(VENV)/.has-oarlock: pyproject.toml | $(BIN)/pip
 	$(PIP) install --editable .
 	@touch $@
 
-$(VENV)/.has-test $(VENV)/.has-lint $(VENV)/.has-tensorrt: $(VENV)/.has-%: pyproject.toml | $(BIN)/pip
+$(addprefix $(VENV)/.has-,test lint tensorrt cuda test-cuda): $(VENV)/.has-%: pyproject.toml | $(BIN)/pip
 	$(PIP) install --editable ".[$*]"
 	@touch $@
 

@@ -2,7 +2,7 @@
 
 import functools
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 
 from oarlock.backends.cuda.kernel import Job, Kernel, power_of_two_from
 from oarlock.codegen.gpu import WARP
@@ -17,6 +17,7 @@ Combine = Callable[[Reg, Reg], Reg]
 _THREADS = 256
 # Up to this many terms for each member, a loop is unrolled, and what it loads stays in registers for the next.
 _MOST_UNROLLED = 8
+_RUN = 64
 _MEMBERS_FOR_ANY_LENGTH = (4, 32, 256)
 
 
@@ -49,22 +50,33 @@ class Team:
 
     def share(self) -> Iterator[tuple[Reg, Reg | None]]:
         """This member's terms. Where one is not its own after all, it repeats the last and says so."""
-        terms, members = self._terms, self._members
-        if not isinstance(terms, int) or terms > members * _MOST_UNROLLED:
-            for term in self.kernel.f.range(self._member, self.kernel.index(terms), members):
-                yield term, None
-            return
-        for first in range(0, terms, members):
-            term = self._member + first
-            yield (term, None) if first + members <= terms else (smaller(term, terms - 1), term < terms)
+        for run in self._runs():
+            yield from run
 
     def fold(self, term: Callable[[Reg], Reg], type: Type, combine: Combine, neutral: float) -> Reg:
         """This member's terms, combined lane by lane."""
-        total = self.kernel.f.variable(self.kernel.f.constant(neutral, type))
-        for number, is_own in self.share():
-            value = term(number)
-            total.value = combine(total.value, value if is_own is None else select(is_own, value, neutral))
+        f = self.kernel.f
+        total = f.variable(f.constant(neutral, type))
+        for run in self._runs():
+            part = f.variable(f.constant(neutral, type))
+            for number, is_own in run:
+                value = term(number)
+                part.value = combine(part.value, value if is_own is None else select(is_own, value, neutral))
+            total.value = combine(total.value, part.value)
         return total.value
+
+    def _runs(self) -> Iterator[Iterable[tuple[Reg, Reg | None]]]:
+        """Each run gets a partial result, which keeps the rounding error of a long sum small."""
+        f, terms, members = self.kernel.f, self._terms, self._members
+        if isinstance(terms, int) and terms <= members * _MOST_UNROLLED:
+            whole, rest = divmod(terms, members)
+            last = self._member + whole * members
+            own = [(self._member + number * members, None) for number in range(whole)]
+            yield [*own, (smaller(last, terms - 1), last < terms)] if rest else own
+            return
+        end = self.kernel.index(terms)
+        for start in f.range(self._member, end, members * _RUN):
+            yield ((term, None) for term in f.range(start, smaller(start + members * _RUN, end), members))
 
     def pooled(self, value: Reg, combine: Combine) -> Reg:
         """All members' values, combined lane by lane. Each member gets the same bits."""
