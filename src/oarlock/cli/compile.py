@@ -17,9 +17,7 @@ from oarlock.errors import UnsupportedError
 
 def compile(
     model: parameters.Model,
-    output: Annotated[
-        Path, typer.Option("--output", "-o", help="The engine file, such as model.oar, or the library's folder.")
-    ],
+    output: Annotated[Path, typer.Option("--output", "-o", help="The engine file, or the C library's folder.")],
     target: Annotated[
         list[str] | None,
         typer.Option(

@@ -1,6 +1,6 @@
-"""x86's instructions that multiply the parts of each 32-bit lane, and add the products to that lane of a total."""
+"""The instructions that multiply the parts of each 32-bit lane, and add the products to that lane of a total."""
 
-from oarlock.codegen.registers import Reg, intrinsic
+from oarlock.codegen.registers import Reg, intrinsic, shuffle
 from oarlock.codegen.types import BFLOAT, BYTE, I16
 
 _MULTIPLY_BYTES = {4: "ssse3.pmadd.ub.sw.128", 8: "avx2.pmadd.ub.sw", 16: "avx512.pmaddubs.w.512"}
@@ -23,8 +23,18 @@ def dot_small_bytes(small: Reg, signed: Reg, total: Reg) -> Reg:
     return dot_shorts(pairs, pairs.like(1), total)
 
 
+def dot_signed_bytes(a: Reg, b: Reg, total: Reg) -> Reg:
+    """It needs ARM's dot product."""
+    return intrinsic("aarch64.neon.sdot.v4i32.v16i8", total.type, [total, b.recut(BYTE), a.recut(BYTE)])
+
+
 def dot_shorts(a: Reg, b: Reg, total: Reg) -> Reg:
     """Of signed 16-bit integers. With VNNI, LLVM makes one instruction of the two."""
+    if total.emitter.for_arm:
+        for lanes in (range(first, 2 * total.type.lanes, 2) for first in (0, 1)):
+            halves = [shuffle(pairs, pairs, lanes) for pairs in (b.recut(I16), a.recut(I16))]
+            total += intrinsic("aarch64.neon.smull.v4i32", total.type, halves)
+        return total
     return total + intrinsic(f"x86.{_MULTIPLY_PAIRS[total.type.lanes]}", total.type, [a.recut(I16), b.recut(I16)])
 
 

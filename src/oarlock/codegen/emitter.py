@@ -1,12 +1,15 @@
 """Collects the body of one LLVM function as text."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
+_LIKELY = '!"branch_weights", i32 64, i32 1'
+
 
 class Emitter:
-    def __init__(self) -> None:
+    def __init__(self, for_arm: bool = False) -> None:
+        self.for_arm = for_arm
         self.declarations: dict[str, None] = {}
         self._prologue: list[str] = []
         self._body: list[str] = []
@@ -18,6 +21,10 @@ class Emitter:
         # What the current block knows its variables to hold, and the stores that it still owes them.
         self.variables: dict[str, Any] = {}
         self.owed_stores: dict[str, str] = {}
+
+    @property
+    def may_branch(self) -> bool:
+        return self._lines is self._body
 
     def text(self) -> str:
         return "\n".join(["prologue:", *self._prologue, "br label %body", "body:", *self._body])
@@ -43,6 +50,19 @@ class Emitter:
         if name is None:
             name = self._reusable[instruction] = self.impure(instruction)
         return name
+
+    def one_of(self, condition: str, if_true: str, if_false: str, type: str | None = None) -> str:
+        """Runs one of two instructions, most often the first. They give a result if there is a `type`."""
+        labels = [self.fresh(prefix) for prefix in ("then", "else", "end")]
+        self.statement(f"br {condition}, label %{labels[0]}, label %{labels[1]}, !prof !{{{_LIKELY}}}")
+        emit: Callable[[str], str | None] = self.impure if type else self.statement
+        incoming = []
+        for label, instruction in zip(labels, (if_true, if_false), strict=False):
+            self.start_block(label)
+            incoming.append(f"[{emit(instruction)}, %{label}]")
+            self.statement(f"br label %{labels[2]}")
+        self.start_block(labels[2])
+        return self.impure(f"phi {type} {', '.join(incoming)}") if type else ""
 
     def end_block(self, terminator: str) -> None:
         self._lines += [*self.owed_stores.values(), terminator]

@@ -15,6 +15,9 @@ from oarlock.codegen.types import BIT, I32, I64, POINTER, Type
 
 # The x86 control register: round to nearest, trap on nothing, and flush denormal results and operands to zero.
 _FLOAT_MODE = 0x9FC0
+# The same for ARM's FPCR.
+_ARM_FLOAT_MODE = 1 << 24
+_WHOLE_SYSTEM = 15
 
 
 class Variable:
@@ -43,9 +46,9 @@ class Function:
     # That of loop counters, and of numbers that are given no other.
     index_type = I64
 
-    def __init__(self, parameters: Sequence[Type], result: Type | None = None) -> None:
+    def __init__(self, parameters: Sequence[Type], result: Type | None = None, *, for_arm: bool = False) -> None:
         self.result = result
-        self.emitter = Emitter()
+        self.emitter = Emitter(for_arm)
         self.parameters = [Reg(self.emitter, type, f"%p{i}") for i, type in enumerate(parameters)]
         self._exits: list[str] = []
 
@@ -155,8 +158,11 @@ class Function:
         return Reg(self.emitter, result, name)
 
     def pause(self) -> None:
-        """Tells the core that this is a spin loop."""
-        self._call_intrinsic("x86.sse2.pause")
+        """Tells the core that this is a spin loop. ARM's own hint mostly takes no time, so a barrier stands in."""
+        if self.emitter.for_arm:
+            self._call_intrinsic("aarch64.isb", self.constant(_WHOLE_SYSTEM, I32))
+        else:
+            self._call_intrinsic("x86.sse2.pause")
 
     @contextmanager
     def own_float_mode(self) -> Iterator[None]:
@@ -164,6 +170,13 @@ class Function:
 
         Denormal numbers cost about a hundred cycles each, and lanes that are masked off may divide by zero.
         """
+        if self.emitter.for_arm:
+            self.emitter.declare("i64 @llvm.aarch64.get.fpcr()")
+            mode = self.call_for(I64, self.symbol("llvm.aarch64.get.fpcr"))
+            self._call_intrinsic("aarch64.set.fpcr", self.constant(_ARM_FLOAT_MODE))
+            yield
+            self._call_intrinsic("aarch64.set.fpcr", mode)
+            return
         saved, changed = self.allocate(I32), self.allocate(I32)
         self._call_intrinsic("x86.sse.stmxcsr", saved.address)
         changed[0] = _FLOAT_MODE

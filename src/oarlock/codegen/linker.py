@@ -1,4 +1,4 @@
-"""Lays ELF objects out as one flat image, which runs at any address without further work."""
+"""Lays ELF objects out as one flat image, which runs at the start of any page without further work."""
 
 import struct
 from collections.abc import Iterator, Sequence
@@ -8,8 +8,15 @@ from typing import NamedTuple
 _SYMBOL_TABLE, _RELOCATIONS = 2, 4
 _ALLOCATED = 2
 _GLOBAL = 1
-# R_X86_64_PC32 and R_X86_64_PLT32: all that code needs when it takes outside functions from a table.
-_RELATIVE = (2, 4)
+
+# These relocations are all that code needs when it takes outside functions from a table.
+# R_X86_64_PC32, R_X86_64_PLT32 and R_AARCH64_PREL32.
+_RELATIVE = (2, 4, 261)
+# R_AARCH64_JUMP26 and R_AARCH64_CALL26.
+_BRANCHES = (282, 283)
+# R_AARCH64_ADR_PREL_PG_HI21. For the offset within that page, each kind of access drops its own count of low bits.
+_PAGE = 275
+_BITS_DROPPED = {277: 0, 278: 0, 284: 1, 285: 2, 286: 3, 299: 4}
 
 
 @dataclass(frozen=True)
@@ -74,7 +81,23 @@ def link(elves: Sequence[bytes]) -> Image:
     exports = {name: address for found in objects for name, address in found.exports.items()}
     for place, kind, symbol, addend in (relocation for found in objects for relocation in found.relocations()):
         address = exports.get(symbol) if isinstance(symbol, str) else symbol
-        if kind not in _RELATIVE or address is None:
-            raise AssertionError(f"generated code needs {symbol!r} by relocation {kind}")
-        struct.pack_into("<i", image, place, address + addend - place)
+        if address is None:
+            raise AssertionError(f"generated code needs {symbol!r}")
+        if kind in _RELATIVE:
+            struct.pack_into("<i", image, place, address + addend - place)
+        else:
+            (instruction,) = struct.unpack_from("<I", image, place)
+            struct.pack_into("<I", image, place, instruction | _arm_operand(kind, place, address + addend))
     return Image(bytes(image), exports)
+
+
+def _arm_operand(kind: int, place: int, address: int) -> int:
+    """The bits by which an instruction at `place` names the address."""
+    if kind in _BRANCHES and abs(address - place) < 1 << 27:
+        return (address - place) >> 2 & 0x3FFFFFF
+    if kind == _PAGE:
+        pages = (address >> 12) - (place >> 12)
+        return (pages & 3) << 29 | (pages >> 2 & 0x7FFFF) << 5
+    if kind in _BITS_DROPPED:
+        return (address & 0xFFF) >> _BITS_DROPPED[kind] << 10
+    raise AssertionError(f"generated code needs relocation {kind}, from {place} to {address}")

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from oarlock.codegen.registers import Index, Operand, Reg, select
+from oarlock.codegen.registers import Index, Operand, Reg, intrinsic, select
 from oarlock.codegen.types import BFLOAT, BIT, BYTE, F32, HALF, I32, POINTER, U16, Type
 
 
@@ -48,14 +48,17 @@ class Pointer:
 
     def load(self, lanes: int = 0, mask: Reg | None = None) -> Reg:
         emitter, type = self.address.emitter, self._stored.vector(lanes)
+        instruction = whole = f"load {type}, {self.address}, align {self.alignment or self._bytes}"
         if mask is None and not self.address.type.lanes:
-            instruction = f"load {type}, {self.address}, align {self.alignment or self._bytes}"
             instruction += ", !invariant.load !{}" * self.read_only
         else:
             name = "gather" if self.address.type.lanes else "load"
             callee = f"{type} @llvm.masked.{name}.{type.suffix}.{self.address.type.suffix}"
             emitter.declare(f"{callee}({self.address.type}, {BIT.vector(lanes)}, {type})")
             instruction = f"call {callee}({self._aligned}, {self._mask(mask, lanes)}, {type} zeroinitializer)"
+            if (is_full := self._test_for_all_lanes(mask)) is not None:
+                name = emitter.one_of(str(is_full), whole, instruction, type.text)
+                return self._for_computing(Reg(emitter, type, name))
         name = emitter.pure(instruction) if self.read_only else emitter.impure(instruction)
         return self._for_computing(Reg(emitter, type, name))
 
@@ -70,14 +73,19 @@ class Pointer:
     def store(self, value: Reg, mask: Reg | None = None) -> None:
         emitter = self.address.emitter
         value = self._for_storing(value)
+        whole = f"store {value}, {self.address}, align {self.alignment or self._bytes}"
         if mask is None and not self.address.type.lanes:
-            emitter.statement(f"store {value}, {self.address}, align {self.alignment or self._bytes}")
+            emitter.statement(whole)
             return
         type = value.type
         name = "scatter" if self.address.type.lanes else "store"
         callee = f"void @llvm.masked.{name}.{type.suffix}.{self.address.type.suffix}"
         emitter.declare(f"{callee}({type}, {self.address.type}, {BIT.vector(type.lanes)})")
-        emitter.statement(f"call {callee}({value}, {self._aligned}, {self._mask(mask, type.lanes)})")
+        masked = f"call {callee}({value}, {self._aligned}, {self._mask(mask, type.lanes)})"
+        if (is_full := self._test_for_all_lanes(mask)) is not None:
+            emitter.one_of(str(is_full), whole, masked)
+        else:
+            emitter.statement(masked)
 
     def prefetch(self, level: int) -> None:
         """Asks for the line to be brought into the first- or second-level cache. Any address is harmless."""
@@ -111,6 +119,13 @@ class Pointer:
     @property
     def _aligned(self) -> str:
         return f"{self.address.type} align {self._bytes} {self.address.name}"
+
+    def _test_for_all_lanes(self, mask: Reg | None) -> Reg | None:
+        """NEON has no masked access, so LLVM branches on each lane. One test first spares most vectors that."""
+        emitter = self.address.emitter
+        if mask is None or mask.is_constant or self.address.type.lanes or not (emitter.for_arm and emitter.may_branch):
+            return None
+        return intrinsic(f"vector.reduce.and.{mask.type.suffix}", BIT, [mask])
 
     def _for_computing(self, loaded: Reg) -> Reg:
         if self.element is HALF:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from oarlock.codegen.function import Function
 from oarlock.codegen.memory import Pointer
 from oarlock.codegen.targets import Target
-from oarlock.codegen.types import BYTE, I64
+from oarlock.codegen.types import BYTE, I64, Type
 
 
 class Module:
@@ -20,6 +20,10 @@ class Module:
         self._prototypes: list[str] = []
         self._names_by_body: dict[str, str] = {}
         self._tables = 0
+
+    def function(self, parameters: Sequence[Type], result: Type | None = None) -> Function:
+        """An empty one, which may use the instructions of the target's architecture."""
+        return Function(parameters, result, for_arm=self.target.is_arm)
 
     def define(
         self, name: str, function: Function, *, exported: bool = False, optimized: bool = True, portable: bool = False

@@ -32,6 +32,10 @@ class Reg:
     def operand(self) -> str:
         return self.emitter.pure(f"add i64 {self.name}, {self.offset}") if self.offset else self.name
 
+    @property
+    def is_constant(self) -> bool:
+        return not self.name.startswith("%")
+
     def derive(self, instruction: str, type: Type | None = None) -> Reg:
         return Reg(self.emitter, type or self.type, self.emitter.pure(instruction))
 
@@ -67,7 +71,7 @@ class Reg:
 
     def in_order(self) -> Reg:
         """The same vector, but computed before any later `Pointer.load_in_order`."""
-        pin = f'call {self.type} asm sideeffect "", "=v,0"({self})'
+        pin = f'call {self.type} asm sideeffect "", "={"w" if self.emitter.for_arm else "v"},0"({self})'
         return Reg(self.emitter, self.type, self.emitter.impure(pin))
 
     def bits_as(self, element: Type) -> Reg:

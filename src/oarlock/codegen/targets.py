@@ -1,5 +1,6 @@
 """The instruction sets that code can be generated for."""
 
+import sys
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -31,32 +32,40 @@ class Target:
         return "avx512vnni" in self.extensions or "avxvnni" in self.extensions
 
     @property
+    def has_sdot(self) -> bool:
+        return "dotprod" in self.extensions
+
+    @property
     def has_bf16(self) -> bool:
         return "avx512bf16" in self.extensions
 
     @property
     def converts_halves(self) -> bool:
-        return "F16C" in self.host_features
+        return self.is_arm or "F16C" in self.host_features
 
 
 _AVX2 = ("AVX2", "FMA3", "F16C")
 _AVX512 = (*_AVX2, "AVX512F", "AVX512VL", "AVX512BW", "AVX512DQ", "AVX512CD")
 _EXTENSIONS = {"avx512": ("avx512vnni", "avx512bf16"), "avx2": ("avxvnni",), "neon": ("dotprod",)}
 _AVX512_EXTENSIONS = tuple(name for name in _EXTENSIONS["avx512"] if __cpu_features__.get(name.upper()))
+_NEON_EXTENSIONS = _EXTENSIONS["neon"] if __cpu_features__.get("ASIMDDP") else ()
 
-# The fastest comes first. AVX-512 takes the extensions that the host has.
+# The fastest comes first. AVX-512 and NEON take the extensions that the host has.
 TARGETS = {
     target.name: target
     for target in (
         Target("avx512", 16, 32, True, "x86-64-v4", _AVX512, _AVX512_EXTENSIONS),
         Target("avx2", 8, 16, True, "x86-64-v3", _AVX2),
         Target("sse2", 4, 16, False, "x86-64", ("SSE2",)),
+        Target("neon", 4, 32, True, "generic", ("ASIMD",), _NEON_EXTENSIONS, "aarch64-unknown-linux-gnu"),
     )
 }
 
 
 def host_targets() -> list[Target]:
-    return [target for target in TARGETS.values() if all(map(__cpu_features__.get, target.host_features))]
+    found = [target for target in TARGETS.values() if all(map(__cpu_features__.get, target.host_features))]
+    # Other systems on ARM keep a register that this code uses.
+    return [target for target in found if sys.platform == "linux" or not target.is_arm]
 
 
 def with_avx_vnni(target: Target, cpuinfo: Path = Path("/proc/cpuinfo")) -> Target:
@@ -82,7 +91,7 @@ def select_target(name: str | None) -> Target:
     available = host_targets()
     if name is None:
         if not available:
-            raise UnsupportedError("code is generated for x86-64 only; use backend='reference' on this CPU")
+            raise UnsupportedError("code is generated for x86-64, and for Linux on AArch64; use backend='reference'")
         return with_avx_vnni(available[0])
     target = TARGETS[forms_of(name)[0].name]
     if target not in available:

@@ -74,7 +74,7 @@ class _Entry:
 
     def _measure(self) -> Function:
         """(sizes, threads, values): checks the guards, and enters the sizes and the offsets."""
-        f = Function([POINTER, I64, POINTER], I32)
+        f = self.module.function([POINTER, I64, POINTER], I32)
         given, values = Pointer(f.parameters[0], I64), Pointer(f.parameters[2], I64)
         known: dict[Symbol, Index] = {symbol: given[position] for position, symbol in enumerate(self.symbols)}
         emit = cache(lambda size: f.constant(emit_size(f, size, known)))
@@ -96,7 +96,7 @@ class _Entry:
 
     def _lay_out(self) -> Function:
         """(values): the arena starts with the schedule, and each buffer where the highest of those below it ends."""
-        f = Function([POINTER])
+        f = self.module.function([POINTER])
         values, ends = Pointer(f.parameters[0], I64), f.allocate(I64, len(self.arena) + 1)
         numbers = {buffer: number for number, buffer in enumerate(self.arena)}
         entries = [
@@ -126,7 +126,7 @@ class _Entry:
 
     def _sizes(self) -> Function:
         """(sizes, threads, results): the results are the arena's bytes, then the sizes of each output."""
-        f = Function([POINTER, I64, POINTER], I32)
+        f = self.module.function([POINTER, I64, POINTER], I32)
         values, results = self._measured(f, *f.parameters[:2]), Pointer(f.parameters[2], I64)
         for position, (slot, constant) in enumerate([(self.slots[_ARENA_BYTES], 0), *self.shapes]):
             results[position] = values[slot] + constant
@@ -134,7 +134,7 @@ class _Entry:
         return f
 
     def _run(self) -> Function:
-        f = Function([POINTER] * 4 + [I64, POINTER, I64, POINTER, POINTER], I32)
+        f = self.module.function([POINTER] * 4 + [I64, POINTER, I64, POINTER, POINTER], I32)
         sizes, tensors, weights, arena, capacity, pool_address, wanted, status_address, clock = f.parameters
         pool, status = Pointer(pool_address, I64), Pointer(status_address, I64)
         values = self._measured(f, sizes, wanted)

@@ -98,16 +98,21 @@ class NativeSegment:
             status,
             None if clock is None else address_of(clock),
         )
+        needed = self.judge(verdict, status[:], call)
+        if not needed and clock is not None and call.seconds is not None:
+            call.seconds.extend((clock[abi.CLOCK_TOTALS :] / 1e9).tolist())
+        return needed
+
+    def judge(self, verdict: int, status: Sequence[int], call: Call) -> int:
+        """Raises the error that a run has reported, or gives what `run_in` returns."""
         if verdict == abi.ARENA_TOO_SMALL:
-            return int(status[STATUS_ARENA])
+            return status[STATUS_ARENA]
         if verdict == abi.BAD_INDEX:
             step = self.steps[status[STATUS_STEP]]
             error = OutOfRangeError.describe(status[STATUS_INDEX], status[STATUS_LIMIT])
             raise OutOfRangeError(f"{Origin(step.op, step.variable)}: {error}")
         if verdict != abi.OK:
             raise AssertionError(f"the sizes {dict(call.sizes)} break guard {verdict} of compiled code")
-        if clock is not None and call.seconds is not None:
-            call.seconds.extend((clock[abi.CLOCK_TOTALS :] / 1e9).tolist())
         return 0
 
 

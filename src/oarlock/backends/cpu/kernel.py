@@ -42,7 +42,7 @@ class Launch:
 
 class Kernel(GroupKernel):
     def __init__(self, target: Target, storage: Storage, group: Group, part: bands.Whole) -> None:
-        super().__init__(Function([POINTER, I64, I64, I64]), storage, group)
+        super().__init__(Function([POINTER, I64, I64, I64], for_arm=target.is_arm), storage, group)
         self.target = target
         self.part = part
         self._frame = Frame(self.f, part)

@@ -2,6 +2,7 @@
 
 import ctypes
 import mmap
+import os
 from collections.abc import Callable
 from ctypes import c_int, c_int64, c_size_t, c_void_p
 
@@ -31,6 +32,9 @@ class NativeCode:
         self._memory = mmap.mmap(-1, len(image.code), flags=mmap.MAP_PRIVATE)
         self._memory.write(image.code)
         base = ctypes.addressof(ctypes.c_char.from_buffer(self._memory))
+        if os.uname().machine == "aarch64":
+            # ARM's instruction cache does not follow writes.
+            ctypes.CDLL("libgcc_s.so.1")["__clear_cache"](c_void_p(base), c_void_p(base + len(image.code)))
         if LIBC.mprotect(c_void_p(base), c_size_t(len(image.code)), mmap.PROT_READ | mmap.PROT_EXEC):
             raise UnsupportedError("this system forbids executable memory; use backend='reference'")
 

@@ -37,15 +37,15 @@ _SPINS_BEFORE_SLEEP = 8192
 
 
 def define_pool(module: Module) -> None:
-    module.define(_DRAIN, _drain(Function([POINTER, I64])))
-    module.define(_WORK, _work(Function([POINTER], POINTER)))
-    module.define(LAUNCH, _launch(Function([POINTER, I64, POINTER, POINTER, I64, I64])))
-    module.define(abi.GROW_POOL, _grow(Function([POINTER, I64], I32)))
+    module.define(_DRAIN, _drain(module.function([POINTER, I64])))
+    module.define(_WORK, _work(module.function([POINTER], POINTER)))
+    module.define(LAUNCH, _launch(module.function([POINTER, I64, POINTER, POINTER, I64, I64])))
+    module.define(abi.GROW_POOL, _grow(module.function([POINTER, I64], I32)))
 
 
 def define_pool_end(module: Module) -> None:
     """Only a C library needs it. Python's pool lasts as long as the process."""
-    module.define(STOP_POOL, _stop(Function([POINTER])))
+    module.define(STOP_POOL, _stop(module.function([POINTER])))
 
 
 def _call_system(f: Function, pool: Pointer, name: str, *arguments: Operand) -> Reg:

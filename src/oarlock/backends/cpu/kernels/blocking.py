@@ -49,6 +49,8 @@ class Blocking:
     streamed: bool
     # How many steps of the innermost loop make one iteration.
     unroll: int
+    # How many steps one load of a row's inputs serves. NEON multiplies by any one lane of a register.
+    run: int
     # Whether the epilogue is a loop over sums that were first stored. That is slower, but far less code.
     staged: bool
 
@@ -84,7 +86,8 @@ def choose_blocking(kernel: Kernel, problem: Product) -> Blocking:
     width = vector_width(kernel, problem.columns.count)
     # A wide tile that suits one unknown count of columns would be half empty for another.
     target = replace(kernel.target, registers=kernel.target.registers - problem.dot.spare_registers)
-    tile = choose_tile(target, width, tallest, columns if isinstance(problem.columns.count, int) else 4 * width, depth)
+    fitted = columns if isinstance(problem.columns.count, int) else 4 * width
+    tile = choose_tile(target, width, tallest, fitted, depth, _longest_run(kernel, problem))
 
     inner = problem.depth[-1]
     is_plain = problem.b_matrices is not None and stride_of(problem.a_offset, inner.symbol) == problem.dot.terms
@@ -105,6 +108,7 @@ def choose_blocking(kernel: Kernel, problem: Product) -> Blocking:
     batch, whole = (typical(kernel.part.for_all_lines(extent.count)) for extent in (problem.batch, problem.rows))
     tasks = batch * math.ceil(whole / most_rows)
     tasks = max(tasks * (1 if resident else math.ceil(columns / tile.columns)), 1)
+    run = _longest_run(kernel, problem) if tile.folds == 1 else 1
     return Blocking(
         tile,
         maximum(rows, 1),
@@ -113,9 +117,16 @@ def choose_blocking(kernel: Kernel, problem: Product) -> Blocking:
         resident=resident,
         slab_loops=slab_loops,
         streamed=4 * slab * tile.columns > RESIDENT_BYTES and tile.columns >= _WIDE_PANEL,
-        unroll=_unroll(problem.depth[-1].count, tile),
+        unroll=max(_unroll(problem.depth[-1].count, tile), run),
+        run=run,
         staged=depth >= _LONG_SUM,
     )
+
+
+def _longest_run(kernel: Kernel, problem: Product) -> int:
+    inner = problem.depth[-1]
+    is_dense = stride_of(problem.a_offset, inner.symbol) == problem.dot.terms and isinstance(inner.count, int)
+    return math.gcd(typical(inner.count), kernel.target.lanes) if kernel.target.is_arm and is_dense else 1
 
 
 def _unroll(count: Size, tile: Tile) -> int:

@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from oarlock.backends.generated.copies import copy
-from oarlock.codegen.dot_products import dot_bfloats, dot_bytes, dot_shorts, dot_small_bytes
+from oarlock.codegen.dot_products import dot_bfloats, dot_bytes, dot_shorts, dot_signed_bytes, dot_small_bytes
 from oarlock.codegen.registers import Reg, fma
 from oarlock.codegen.targets import Target
 from oarlock.codegen.types import F32, I16, I32, SCALARS, Type
@@ -65,8 +65,13 @@ def packed_dot(target: Target, inputs: Value, stored: DType) -> Dot | None:
         unsigned = Dot("_vnni", I32, dot_bytes, 4, INT8, I32)
         signed = replace(unsigned, prepare=lambda a: a ^ _SIGN_BITS, bias=128, spare_registers=1)
         return signed if stored == INT8 else unsigned
+    if target.has_sdot:
+        signed = Dot("_sdot", I32, dot_signed_bytes, 4, INT8, I32)
+        unsigned = replace(signed, prepare=lambda a: a ^ _SIGN_BITS, bias=-128, spare_registers=1)
+        return signed if stored == INT8 else unsigned
     low, high = span_of(inputs, copies=[copy])
-    if low == 0 and high < 128 and target.name != "sse2":
+    if low == 0 and high < 128 and target.name not in ("sse2", "neon"):
         return Dot("_pmaddubsw", I32, dot_small_bytes, 4, INT8, I32, spare_registers=2)
     byte, shorts = SCALARS[stored.name], np.dtype(np.int16)
-    return Dot("_pmaddwd", I32, dot_shorts, 2, shorts, I16, lambda a: a.recut(byte).to(I16), spare_registers=1)
+    name, spare = ("_smlal", 2) if target.is_arm else ("_pmaddwd", 1)
+    return Dot(name, I32, dot_shorts, 2, shorts, I16, lambda a: a.recut(byte).to(I16), spare_registers=spare)

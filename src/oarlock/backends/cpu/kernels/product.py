@@ -161,6 +161,7 @@ class _Product:
         (*taps, inner), folds = self.steps, self.tile.folds
         # A short tile is rare, and not worth the code of a longer loop.
         unroll = self.blocking.unroll if len(rows) == self.tile.rows or inner.count == self.blocking.unroll else folds
+        run = self.blocking.run if unroll == self.blocking.unroll else 1
         corners = [self._corner(row) for row in rows]
         for tap in self._loops(taps, {}):
             sources = [self._row_source(corner, tap) for corner in corners]
@@ -170,8 +171,14 @@ class _Product:
                 weights = self._load_weights({**rows[0], **step}, panel, columns)
                 if upcoming is not None and copy == 0:
                     upcoming.fetch()
-                for row, source in enumerate(sources):
-                    value = self.dot.prepare(self._spread(source + step[inner.symbol] * self.kernel.index(self.a_step)))
+                places = (self._words(source, step[inner.symbol]) for source in sources)
+                if run > 1 and copy % run == 0:
+                    runs = [self.dot.prepare(self._load(place, run)) for place in places]
+                for row in range(len(rows)):
+                    if run > 1:
+                        value = self._one_step_of(runs[row], copy % run)
+                    else:
+                        value = self.dot.prepare(self._spread(next(places)))
                     for total, weight in zip(sums[row * len(weights) :], weights, strict=False):
                         more = self.dot.multiply_add(value, weight, total.value)
                         total.value = more.in_order() if self.is_crowded else more
@@ -223,14 +230,22 @@ class _Product:
         row = self.packed.step(bindings, panel)
         return [self._load(row + number * tile.width, tile.width) for number in range(tile.sums)]
 
+    def _words(self, source: Pointer, step: Index) -> Pointer:
+        source += step * self.kernel.index(self.a_step)
+        return source.read_as(self.dot.inputs) if self.dot.inputs else source
+
     def _spread(self, source: Pointer) -> Reg:
         """The elements for one step, or one folded step, across all lanes."""
         folds, width = self.tile.folds, self.tile.width
-        source = source.read_as(self.dot.inputs) if self.dot.inputs else source
         if folds == 1:
             return self._load(source).splat(width)
         run = source.load(folds)
         return shuffle(run, run, [lane % folds for lane in range(width)])
+
+    def _one_step_of(self, inputs: Reg, step: int) -> Reg:
+        """Across all lanes, which costs no instruction on NEON."""
+        length = inputs.type.lanes // self.blocking.run
+        return shuffle(inputs, inputs, [step * length + lane % length for lane in range(length * self.tile.width)])
 
     def _load(self, source: Pointer, lanes: int = 0) -> Reg:
         return source.load_in_order(lanes) if self.is_crowded else source.load(lanes)

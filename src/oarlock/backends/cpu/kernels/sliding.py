@@ -164,13 +164,19 @@ class _Sliding:
         if not self.weight:
             return None
         weight = self.kernel.read(self.weight, index, at.within({self.tap_row: tap_row}))
+        if weight.type.is_float or self.kernel.target.is_arm:
+            return weight
         # As a pair of 16-bit integers, the second of which is zero.
-        return weight if weight.type.is_float else weight.to(I32).splat(self.width) & 0xFFFF
+        return weight.to(I32).splat(self.width) & 0xFFFF
 
     def _accumulate(self, total: Reg, value: Reg, weight: Reg | None) -> Reg:
         if weight is None:
             return self.combine(value, total)
-        return fma(value, weight, total) if weight.type.is_float else dot_shorts(value.to(I32), weight, total)
+        if weight.type.is_float:
+            return fma(value, weight, total)
+        if self.kernel.target.is_arm:
+            return total + value.to(I32) * weight.to(I32)
+        return dot_shorts(value.to(I32), weight, total)
 
 
 def _choose_tile(width: Size, longest: int) -> int:

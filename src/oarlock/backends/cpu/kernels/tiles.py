@@ -59,11 +59,11 @@ class Tile:
         return [max(0, min(start, columns - self.columns)) for start in range(0, columns, self.columns)]
 
 
-def choose_tile(target: Target, width: int, most_rows: int, columns: int, depth: int) -> Tile:
-    """The tile with the fewest estimated cycles for one row of the result."""
+def choose_tile(target: Target, width: int, most_rows: int, columns: int, depth: int, run: int = 1) -> Tile:
+    """The tile with the fewest estimated cycles for one row of the result. A load of inputs serves `run` steps."""
 
     def cycles(tile: Tile) -> float:
-        fmas, loads = tile.rows * tile.vectors, tile.rows + tile.vectors
+        fmas, loads = tile.rows * tile.vectors, tile.rows / run + tile.vectors
         panel_bytes = 4 * tile.columns * depth
         streamed = 4 * tile.columns if panel_bytes > RESIDENT_BYTES else 0
         step = max(
@@ -78,12 +78,14 @@ def choose_tile(target: Target, width: int, most_rows: int, columns: int, depth:
 
     # One register holds the broadcast operand, and without FMA another holds each product.
     free = target.registers - (1 if target.has_fma else 2)
+    # Where a multiplication takes one lane of a register, each row keeps its inputs in one.
+    held = 1 if target.is_arm else 0
     most_sums = target.registers * 3 // 4 + 1
     candidates = [
         Tile(rows, vectors, width)
         for vectors in range(1, min(math.ceil(columns / width), 8) + 1)
         for rows in range(1, most_rows + 1)
-        if (rows + 1) * vectors <= free and rows * vectors <= most_sums
+        if (rows + 1) * vectors + held * rows <= free and rows * vectors <= most_sums
     ]
     return min(candidates, key=cycles)
 
