@@ -30,12 +30,17 @@ def dot_signed_bytes(a: Reg, b: Reg, total: Reg) -> Reg:
 
 def dot_shorts(a: Reg, b: Reg, total: Reg) -> Reg:
     """Of signed 16-bit integers. With VNNI, LLVM makes one instruction of the two."""
-    if total.emitter.for_arm:
-        for lanes in (range(first, 2 * total.type.lanes, 2) for first in (0, 1)):
-            halves = [shuffle(pairs, pairs, lanes) for pairs in (b.recut(I16), a.recut(I16))]
-            total += intrinsic("aarch64.neon.smull.v4i32", total.type, halves)
-        return total
     return total + intrinsic(f"x86.{_MULTIPLY_PAIRS[total.type.lanes]}", total.type, [a.recut(I16), b.recut(I16)])
+
+
+def dot_shorts_by_lane(pairs: Reg, step: int, planes: Reg, total: Reg) -> Reg:
+    """For ARM. One of the `pairs` of 16-bit integers meets `planes`: every lane's first factor, then its second."""
+    lanes, shorts = total.type.lanes, planes.recut(I16)
+    for term in range(2):
+        plane = shuffle(shorts, shorts, range(term * lanes, (term + 1) * lanes))
+        factor = shuffle(pairs, pairs, [2 * step + term] * lanes)
+        total += intrinsic("aarch64.neon.smull.v4i32", total.type, [plane, factor])
+    return total
 
 
 def _accumulate(name: str, total: Reg, a: Reg, b: Reg) -> Reg:

@@ -18,7 +18,7 @@ from oarlock.ir.sizes import ceil_divide, maximum, product, stride_of
 _CHEAP_ROW = 400
 # How long a line of pixels must be for tiles to follow it: if its rows are cheap, and in any case.
 _SHORT_LINE, _LONG_LINE = 16, 64
-# Rows at a constant stride share one address register. Others need one each.
+# Rows at a constant stride share one address register. Others need one each. NEON's each need a vector too.
 _MOST_STRIDED_ROWS, _MOST_SCATTERED_ROWS = 12, 8
 # What may be counted on to stay in the second-level cache, beside everything else.
 _CACHED_BYTES = 400_000
@@ -78,7 +78,7 @@ def choose_blocking(kernel: Kernel, problem: Product) -> Blocking:
     depth, columns = typical(problem.length), max(typical(problem.columns.count), 1)
     weight_bytes = 4 * depth * columns
     strided = isinstance(stride_of(problem.a_offset, problem.rows.symbol), int) and not problem.a_bounds
-    tallest = _MOST_STRIDED_ROWS if strided else _MOST_SCATTERED_ROWS
+    tallest = _MOST_STRIDED_ROWS if strided and not kernel.target.is_arm else _MOST_SCATTERED_ROWS
     if isinstance(count, int):
         tallest = max(1, min(tallest, count))
     elif typical(count) == 1 and weight_bytes < _CACHED_BYTES:
@@ -86,12 +86,13 @@ def choose_blocking(kernel: Kernel, problem: Product) -> Blocking:
     width = vector_width(kernel, problem.columns.count)
     # A wide tile that suits one unknown count of columns would be half empty for another.
     target = replace(kernel.target, registers=kernel.target.registers - problem.dot.spare_registers)
-    fitted = columns if isinstance(problem.columns.count, int) else 4 * width
+    fitted = columns if isinstance(problem.columns.count, int) else (2 if target.is_arm else 4) * width
     tile = choose_tile(target, width, tallest, fitted, depth, _longest_run(kernel, problem))
 
     inner = problem.depth[-1]
     is_plain = problem.b_matrices is not None and stride_of(problem.a_offset, inner.symbol) == problem.dot.terms
-    if is_plain and isinstance(inner.count, int) and columns <= tile.columns and weight_bytes <= 2 * _SLAB_BYTES:
+    may_fold = is_plain and not target.is_arm and columns <= tile.columns and weight_bytes <= 2 * _SLAB_BYTES
+    if may_fold and isinstance(inner.count, int):
         tile = fold_tile(target, tile, tallest, columns, depth, inner.count)
 
     most_rows = _BLOCK_ROWS
@@ -108,7 +109,7 @@ def choose_blocking(kernel: Kernel, problem: Product) -> Blocking:
     batch, whole = (typical(kernel.part.for_all_lines(extent.count)) for extent in (problem.batch, problem.rows))
     tasks = batch * math.ceil(whole / most_rows)
     tasks = max(tasks * (1 if resident else math.ceil(columns / tile.columns)), 1)
-    run = _longest_run(kernel, problem) if tile.folds == 1 else 1
+    run = _longest_run(kernel, problem)
     return Blocking(
         tile,
         maximum(rows, 1),

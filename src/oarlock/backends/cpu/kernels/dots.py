@@ -10,8 +10,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from oarlock.backends.generated.copies import copy
-from oarlock.codegen.dot_products import dot_bfloats, dot_bytes, dot_shorts, dot_signed_bytes, dot_small_bytes
-from oarlock.codegen.registers import Reg, fma
+from oarlock.codegen.dot_products import dot_bfloats, dot_bytes, dot_shorts, dot_shorts_by_lane, dot_signed_bytes, dot_small_bytes
+from oarlock.codegen.registers import Reg, fma, shuffle
 from oarlock.codegen.targets import Target
 from oarlock.codegen.types import F32, I16, I32, SCALARS, Type
 from oarlock.ir import Array, DType, Value
@@ -37,6 +37,14 @@ class Dot:
     # What that adds to each input.
     bias: int = 0
     spare_registers: int = 0
+    # Whether a vector of weights holds the first term of every word, and then the second.
+    in_planes: bool = False
+
+    def by_lane(self, inputs: Reg, step: int, weights: Reg, total: Reg) -> Reg:
+        """For NEON, which multiplies by any one lane of a register. The inputs are those of several steps."""
+        if self.in_planes:
+            return dot_shorts_by_lane(inputs, step, weights, total)
+        return self.multiply_add(shuffle(inputs, inputs, [step] * total.type.lanes), weights, total)
 
     def words(self, matrices: Array) -> Array:
         """From [..., terms, columns] to [..., words, columns]."""
@@ -73,5 +81,5 @@ def packed_dot(target: Target, inputs: Value, stored: DType) -> Dot | None:
     if low == 0 and high < 128 and target.name not in ("sse2", "neon"):
         return Dot("_pmaddubsw", I32, dot_small_bytes, 4, INT8, I32, spare_registers=2)
     byte, shorts = SCALARS[stored.name], np.dtype(np.int16)
-    name, spare = ("_smlal", 2) if target.is_arm else ("_pmaddwd", 1)
-    return Dot(name, I32, dot_shorts, 2, shorts, I16, lambda a: a.recut(byte).to(I16), spare_registers=spare)
+    pairs = Dot("_pmaddwd", I32, dot_shorts, 2, shorts, I16, lambda a: a.recut(byte).to(I16), spare_registers=1)
+    return replace(pairs, instruction="_smlal", in_planes=True) if target.is_arm else pairs

@@ -38,7 +38,7 @@ class Panels:
     def __init__(self, kernel: Kernel, problem: Product, blocking: Blocking, matrices: Array) -> None:
         self._kernel, self._problem, self._blocking = kernel, problem, blocking
         self.dtype = matrices.dtype if problem.dot.terms > 1 else kernel.storage.dtype_for(problem.b)
-        packed = _pack(kernel.storage.weights, matrices, blocking.tile, self.dtype)
+        packed = _pack(kernel.storage.weights, matrices, blocking.tile, self.dtype, problem.dot.in_planes)
         self._start = kernel.pointer(packed, SCALARS[self.dtype.name])
 
     def step(self, bindings: Bindings, panel: Index) -> Pointer:
@@ -70,7 +70,7 @@ class Panels:
         return self._start + (start + index(step * tile.step_weights, bindings))
 
 
-def _pack(weights: Weights, matrices: Array, tile: Tile, dtype: DType) -> Buffer:
+def _pack(weights: Weights, matrices: Array, tile: Tile, dtype: DType, in_planes: bool = False) -> Buffer:
     """From [batch, ..., columns] to [batch, panel, ..., the tile's columns], with zeros past the end."""
     batch, *depth, columns = matrices.shape
     if tile.folds > 1:
@@ -83,5 +83,8 @@ def _pack(weights: Weights, matrices: Array, tile: Tile, dtype: DType) -> Buffer
         packed = out.view(dtype).reshape(shape)
         for panel, start in enumerate(starts):
             packed[:, panel, ..., :columns] = matrices[..., start : start + tile.columns]
+        if in_planes:
+            pairs = out.view("int16").reshape(-1, tile.width, 2)
+            pairs[...] = pairs.swapaxes(1, 2).reshape(pairs.shape)
 
     return weights.reserve(dtype.itemsize * math.prod(shape), write)

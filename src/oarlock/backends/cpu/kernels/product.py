@@ -5,7 +5,7 @@ loads one row of a weight panel and broadcasts one input element for each row. A
 in place, through one pointer for each row and tap; outside the image that pointer aims at zeros.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from oarlock.backends.cpu.kernel import Kernel
 from oarlock.backends.cpu.kernels.blocking import choose_blocking, describe
@@ -172,15 +172,12 @@ class _Product:
                 if upcoming is not None and copy == 0:
                     upcoming.fetch()
                 places = (self._words(source, step[inner.symbol]) for source in sources)
-                if run > 1 and copy % run == 0:
-                    runs = [self.dot.prepare(self._load(place, run)) for place in places]
-                for row in range(len(rows)):
-                    if run > 1:
-                        value = self._one_step_of(runs[row], copy % run)
-                    else:
-                        value = self.dot.prepare(self._spread(next(places)))
+                if copy % run == 0:
+                    inputs: Iterable[Reg] = (self.dot.prepare(self._spread(place, run)) for place in places)
+                    inputs = list(inputs) if run > 1 else inputs
+                for row, value in enumerate(inputs):
                     for total, weight in zip(sums[row * len(weights) :], weights, strict=False):
-                        more = self.dot.multiply_add(value, weight, total.value)
+                        more = self._multiply_add(value, copy % run, weight, total.value)
                         total.value = more.in_order() if self.is_crowded else more
 
     def _loops(self, extents: Sequence[Extent], bindings: Bindings, unroll: int = 1) -> Iterator[Bindings]:
@@ -234,18 +231,20 @@ class _Product:
         source += step * self.kernel.index(self.a_step)
         return source.read_as(self.dot.inputs) if self.dot.inputs else source
 
-    def _spread(self, source: Pointer) -> Reg:
-        """The elements for one step, or one folded step, across all lanes."""
+    def _spread(self, source: Pointer, steps: int) -> Reg:
+        """The elements for one step, or one folded step, across all lanes. Those for several stay as they lie."""
         folds, width = self.tile.folds, self.tile.width
+        if steps > 1:
+            return self._load(source, steps)
         if folds == 1:
             return self._load(source).splat(width)
         run = source.load(folds)
         return shuffle(run, run, [lane % folds for lane in range(width)])
 
-    def _one_step_of(self, inputs: Reg, step: int) -> Reg:
-        """Across all lanes, which costs no instruction on NEON."""
-        length = inputs.type.lanes // self.blocking.run
-        return shuffle(inputs, inputs, [step * length + lane % length for lane in range(length * self.tile.width)])
+    def _multiply_add(self, inputs: Reg, step: int, weights: Reg, total: Reg) -> Reg:
+        if self.kernel.target.is_arm:
+            return self.dot.by_lane(inputs, step, weights, total)
+        return self.dot.multiply_add(inputs, weights, total)
 
     def _load(self, source: Pointer, lanes: int = 0) -> Reg:
         return source.load_in_order(lanes) if self.is_crowded else source.load(lanes)

@@ -57,6 +57,9 @@ class _Sliding:
         self.neutral = neutral or 0
         self.tile = _choose_tile(self.result.shape[2], min(_TILE, _MOST_TAPS_PER_TILE // self.columns))
         self.width = vector_width(kernel, self.result.shape[3], holds_bytes(kernel))
+        if kernel.target.is_arm and self.weight and self.x.dtype in BYTES and typical(self.result.shape[3]) >= 8:
+            # NEON loads and widens no fewer bytes at a time.
+            self.width = 8
 
         self.line, self.column, self.channel = counter("line", 2**62), *counters("out", self.result.shape[2:])
         self.image_and_row = unflatten_index(self.line.size, self.result.shape[:2])

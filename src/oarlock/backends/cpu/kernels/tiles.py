@@ -11,6 +11,7 @@ _LOADS_PER_CYCLE = 2
 _FMA_LATENCY = 4
 _STREAMED_BYTES_PER_CYCLE = 32
 _INSTRUCTIONS_PER_CYCLE = 4
+_EARLY_LOADS = 2
 _UNFOLD_INSTRUCTIONS, _LEAST_FOLDED_ROWS = 3, 4
 # Weights up to this size stay in the first-level cache, next to the rows that they multiply.
 RESIDENT_BYTES = 20_000
@@ -73,13 +74,13 @@ def choose_tile(target: Target, width: int, most_rows: int, columns: int, depth:
             streamed / _STREAMED_BYTES_PER_CYCLE,
             _FMA_LATENCY,
         )
-        # Loads are never quite free, which settles ties in favour of square tiles.
-        return (step + loads / 20) * math.ceil(columns / tile.columns) / tile.rows
+        # Loads are never quite free, which settles ties in favour of square tiles. ARM's small cores pay more.
+        return (step + loads / (4 if target.is_arm else 20)) * math.ceil(columns / tile.columns) / tile.rows
 
     # One register holds the broadcast operand, and without FMA another holds each product.
     free = target.registers - (1 if target.has_fma else 2)
-    # Where a multiplication takes one lane of a register, each row keeps its inputs in one.
-    held = 1 if target.is_arm else 0
+    # NEON multiplies by lane, so each row holds its inputs in a register. LLVM loads a few weights early.
+    held, free = (1, free - _EARLY_LOADS) if target.is_arm else (0, free)
     most_sums = target.registers * 3 // 4 + 1
     candidates = [
         Tile(rows, vectors, width)
