@@ -28,7 +28,7 @@ PARTS = ("int8", "bf16", "text")
 INT8_MODELS = ("resnet50", "resnet18", "resnet18_trained")
 PEERS = ("openvino", "onnxruntime")
 FLOAT32 = "float32"
-TEXT_OPTIONS = ("--max-error", "0.03")
+WITHOUT_BOUND = ("--max-error", "1")
 # Accuracy is measured on so many inputs, none of which calibration saw.
 SAMPLE_COUNT, LINE_COUNT = 16, 200
 
@@ -101,7 +101,7 @@ def compare_text() -> str:
         return [text for line in lines for text in read_classes(*engine.run({model.input_name: line[None]}).values())]
 
     exact, rows, readings = read(model.folder()), [], {"bf16": read(model.folder(), "bf16")}
-    for options in ((), TEXT_OPTIONS):
+    for options in ((), WITHOUT_BOUND):
         readings[" ".join(["int8", *options])] = read(Quantized(model, options).folder())
     for name, texts in readings.items():
         same = sum(text == wanted for text, wanted in zip(texts, exact, strict=True))

@@ -1,4 +1,5 @@
 import re
+from collections import Counter
 
 import numpy as np
 import onnx
@@ -8,6 +9,7 @@ from PIL import Image
 import oarlock as library
 from modelzoo import paddle_outputs
 from oarlock import paddle
+from oarlock.formats.schema import ProgramDesc
 from oarlock.paddle.nn import functional
 from tests.cli.test_commands import DIGITS, digits, oarlock  # noqa: F401 (a fixture)
 from tests.support.model_files import LegacyModel, PirModel, affine_model
@@ -119,6 +121,16 @@ def test_the_result_runs_in_integers_and_agrees_with_paddle_and_onnx_runtime(oar
     assert "quantised already" in oarlock("quantize", "int8", "--samples", samples, "-o", "twice")[0]
 
 
+def test_a_legacy_file_gets_the_linear_form_and_uneven_channels_are_balanced(oarlock, tmp_path):
+    samples = write_samples(tmp_path / "samples", images((4, 4, 20, 20)))
+    assert oarlock("quantize", legacy_network(tmp_path / "float"), "--samples", samples, "-o", "int8")[0] == 0
+    block = ProgramDesc.FromString((tmp_path / "int8" / "inference.pdmodel").read_bytes()).blocks[0]
+    ops = Counter(op.type for op in block.ops)
+    assert ops["dequantize_linear"] == ops["quantize_linear"] + 5 and ops["elementwise_mul"] == 2
+    sizes = [(tmp_path / name / "inference.pdiparams").stat().st_size for name in ("int8", "float")]
+    assert sizes[0] < sizes[1] / 3
+
+
 def test_a_trained_model_keeps_its_answers(oarlock, tmp_path):
     pixels, labels = digits()
     (tmp_path / "int8").mkdir()
@@ -143,6 +155,21 @@ def test_a_layer_that_loses_too_much_stays_in_float(oarlock, tmp_path):
     assert error_of(answer("int8", x), answer(source, x)) < 0.03
     refusal = oarlock("quantize", source, "--samples", samples, "-o", "none", "--max-error", 1e-5)[0]
     assert "no layer can be quantised within an error of 1e-05" in refusal and not (tmp_path / "none").exists()
+
+
+def test_the_error_of_a_class_is_that_of_its_scores(oarlock, tmp_path):
+    weight, (x,) = images((32, 9))[0], images((200, 32), seed=1)
+    samples, errors = write_samples(tmp_path / "samples", [x]), []
+    for name in ("scores", "classes"):
+        model = LegacyModel()
+        result = model.op("mul", {"X": model.input("x", [-1, 32]), "Y": model.parameter("w", weight)})
+        if name == "classes":
+            result = model.op("arg_max", {"X": result}, into=model.declare("class", "int64", [-1]), axis=1)
+        model.output(result)
+        printed = oarlock("quantize", model.save(tmp_path / name), "--samples", samples, "-o", f"{name}8")[1]
+        errors.append(float(re.search(r"overall error ([\d.]+)", printed)[1]))
+    assert errors == [pytest.approx(error_of(answer("scores8", x), x @ weight), abs=1e-4)] * 2
+    assert np.mean(answer("classes8", x) == (x @ weight).argmax(1)) > 0.95
 
 
 def test_images_are_prepared_as_the_model_says(oarlock, tmp_path):

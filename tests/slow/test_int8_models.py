@@ -34,7 +34,7 @@ def test_a_resnet_stays_in_8_bits_and_keeps_its_logits(name):
 
 def test_paddle_reads_the_quantised_recogniser():
     model = replace(MODELS["rec"], name="rec_lines", make_sample=printed_lines)
-    folder, x = Quantized(model).folder(), model.sample((12, 3, 48, 320))
+    folder, x = Quantized(model, ("--max-error", "1")).folder(), model.sample((12, 3, 48, 320))
     space = answer(model.folder(), x[:1]).shape[-1] - 1
 
     def letters(probabilities):

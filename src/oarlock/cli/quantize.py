@@ -28,8 +28,11 @@ def quantize(
     samples: Annotated[Path, typer.Option(help="A folder of typical inputs: .npz or .npy files, or images.")],
     output: Annotated[Path, typer.Option("--output", "-o", help="The folder to write. It must be new, or empty.")],
     max_error: Annotated[
-        float, typer.Option(help="The most that the outputs may change, as a share of their size.")
-    ] = 0.13,
+        float | None,
+        typer.Option(
+            help="The most that the outputs may change, as a share. Default: 0.13, or 0.03 for lines of text."
+        ),
+    ] = None,
     all_layers: Annotated[
         bool, typer.Option("--all-layers", help="Also quantise the layers that int8 makes no faster.")
     ] = False,
@@ -40,7 +43,7 @@ def quantize(
     # Imported here so that the other commands start without the compiler.
     from oarlock.engine.quantization import Sample, is_legacy, model_files, quantize_program
 
-    if not max_error > 0:
+    if max_error is not None and not max_error > 0:
         raise InputError(f"--max-error must be above 0, not {max_error}")
     _require_room(output)
     files = _sample_files(samples)

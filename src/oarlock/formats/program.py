@@ -42,11 +42,14 @@ def read_program(files: ModelFiles, read: Reader) -> Graph:
     return draft.graph
 
 
+def is_pir(path: Path, content: bytes) -> bool:
+    """A file may have any name. A legacy one opens with the tag of its first block, which is a newline."""
+    return bool(re.match(rb'\s*\{\s*"', content)) or (path.suffix == ".json" and not content.startswith(b"\n"))
+
+
 def _read_graph(path: Path, content: bytes) -> Draft:
-    # A file may have any name. A legacy one opens with the tag of its first block, which is a newline.
-    is_json = re.match(rb'\s*\{\s*"', content) or (path.suffix == ".json" and not content.startswith(b"\n"))
     with blaming(path):
-        draft = (read_pir if is_json else read_legacy)(content, str(path))
+        draft = (read_pir if is_pir(path, content) else read_legacy)(content, str(path))
     draft.finish()
     return draft
 

@@ -18,8 +18,10 @@ from oarlock.engine.quantization.placement import Placement
 from oarlock.engine.quantization.rewriting import with_pairs
 from oarlock.engine.quantization.samples import Feeds, Sample, some_batches, spread
 from oarlock.errors import ModelError, UnsupportedError
-from oarlock.ir import Graph
+from oarlock.ir import Graph, Value
 
+# The first keeps the cosine above 0.99. A sequence of classes, such as a line of text, is wrong if any one of them is.
+_USUAL_BOUND, _BOUND_FOR_SEQUENCES = 0.13, 0.03
 _MOST_COMPARED_BATCHES = 64
 # Measuring the layers one by one takes as many batches as this much arithmetic allows, within these counts.
 _MEASURING_FLOPS, _LEAST_MEASURED, _MOST_MEASURED = 2e12, 2, 16
@@ -47,7 +49,7 @@ def quantize_program(
     program: Graph,
     samples: Sequence[Sample],
     *,
-    max_error: float,
+    max_error: float | None,
     all_layers: bool,
     is_legacy: bool,
     threads: int | None,
@@ -58,6 +60,7 @@ def quantize_program(
         raise ModelError("the model is quantised already; start from the float one")
     layers = find_layers(program)
     measured = exposing(program, smooth_outputs(program, layers))
+    bound = max_error or _usual_bound(measured.outputs)
     reachable = [layer for layer in layers if layer.node in measured.nodes]
     if not reachable:
         raise UnsupportedError("the model has no convolution or matrix product with float32 weights to quantise")
@@ -72,7 +75,7 @@ def quantize_program(
     def harm(layer: Layer) -> tuple[bool, float]:
         """Errors add up in their squares. Among layers that take over their share, it is the loss for the work."""
         squared = errors[layer] ** 2
-        return squared * len(tried) > max_error**2, squared / max(work[layer.node.origin.variable], 1)
+        return squared * len(tried) > bound**2, squared / max(work[layer.node.origin.variable], 1)
 
     worst_first = sorted(tried, key=harm, reverse=True)
 
@@ -85,12 +88,12 @@ def quantize_program(
         )
 
     def is_enough(count: int) -> bool:
-        return without_worst(count).error <= max_error
+        return without_worst(count).error <= bound
 
     dropped = 0 if is_enough(0) else bisect.bisect_left(range(len(tried)), True, lo=1, key=is_enough)
     if dropped == len(tried):
         least = without_worst(dropped - 1).error
-        raise ModelError(f"no layer can be quantised within an error of {max_error:g}: the best gives {least:.3g}")
+        raise ModelError(f"no layer can be quantised within an error of {bound:g}: the best gives {least:.3g}")
 
     def report(layer: Layer) -> LayerReport:
         if layer in errors:
@@ -104,6 +107,15 @@ def quantize_program(
         without_worst(dropped),
     )
     return Quantized(result, list(map(report, layers)), whole.error, whole.cosine)
+
+
+def _usual_bound(outputs: Sequence[Value]) -> float:
+    def is_sequence_of_classes(value: Value) -> bool:
+        while value.node and value.node.op.name in ("scale", "assign"):
+            value = value.node.inputs[0]
+        return value.rank == 3 and value.node is not None and value.node.op.name == "softmax"
+
+    return _BOUND_FOR_SEQUENCES if any(map(is_sequence_of_classes, outputs)) else _USUAL_BOUND
 
 
 def _work_by_variable(engine: Engine, feeds: Feeds) -> Counter[str]:

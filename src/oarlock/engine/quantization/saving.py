@@ -5,6 +5,7 @@ from oarlock.engine.source import ModelSource
 from oarlock.formats.files import GRAPH_SUFFIXES, WEIGHTS_SUFFIX
 from oarlock.formats.legacy_splicing import splice_legacy
 from oarlock.formats.pir_writer import write_pir
+from oarlock.formats.program import is_pir
 from oarlock.ir import Graph
 
 # Settings, labels and dictionaries.
@@ -12,7 +13,7 @@ _SIDE_FILES = ("*.yml", "*.yaml", "*.txt", "config.json")
 
 
 def is_legacy(source: ModelSource) -> bool:
-    return not source.read_graph().lstrip().startswith(b"{")
+    return not is_pir(source.path, source.read_graph())
 
 
 def model_files(source: ModelSource, original: Graph, program: Graph, with_siblings: bool) -> dict[str, bytes]:
