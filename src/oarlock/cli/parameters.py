@@ -43,4 +43,4 @@ MinSubgraphSize = Annotated[int | None, typer.Option(min=0, help="Keep segments 
 DisabledOps = Annotated[list[str] | None, typer.Option("--disable-op", help="Keep this operator off the back end.")]
 TrustCode = Annotated[bool, typer.Option(help="Run the code in an engine file, or else compile its model anew.")]
 FloatOps = Annotated[list[str] | None, typer.Option("--float-op", help="Keep this operator in float32.")]
-Target = Annotated[str | None, typer.Option(help="avx512, avx2 or sse2. Default: the best that this CPU has.")]
+Target = Annotated[str | None, typer.Option(help="avx512, avx2, sse2 or neon. Default: this CPU's best.")]

@@ -41,7 +41,7 @@ def load(
             for those libraries, or `"reference"` for NumPy.
         precision: `"fp32"`; `"fp16"` for half precision (cpu, cuda, tensorrt); `"bf16"` for products in bfloat16
             (cpu, onednn); or `"tf32"` for products in TF32 (cuda).
-        target: `"avx512"`, `"avx2"` or `"sse2"`. By default, the best that this CPU has.
+        target: `"avx512"`, `"avx2"`, `"sse2"` or `"neon"`. By default, the best that this CPU has.
         shapes: A `Profile` for any of the inputs, by name, or the path of a shape-range file. An input outside
             its profile is refused.
         min_subgraph_size: A segment of fewer of Paddle's operators is left to the next back end.

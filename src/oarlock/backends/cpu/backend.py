@@ -69,8 +69,8 @@ class CpuBackend:
             symbols, steps, constants = self.generate(segment, module, progress, hand_over)
             hand_over(0)
             weights = constants.pack()
-        objects = [piece.result() for piece in pieces]
-        return NativeSegment(objects, link(objects), weights, symbols, [value.type for value in segment.outputs], steps)
+        image = link([piece.result() for piece in pieces])
+        return NativeSegment(image, weights, symbols, [value.type for value in segment.outputs], steps)
 
     def generate(
         self, segment: Graph, module: Module, progress: Progress, after_kernel: Callable[[], None] = lambda: None

@@ -27,8 +27,6 @@ _CROWD = 1 << 20
 
 @dataclass(eq=False)
 class NativeSegment:
-    # The same code twice: as object files for a C linker, and laid out to be mapped.
-    objects: list[bytes]
     image: Image
     weights: Array
     symbols: list[Symbol]

@@ -10,7 +10,14 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from oarlock.backends.generated.copies import copy
-from oarlock.codegen.dot_products import dot_bfloats, dot_bytes, dot_shorts, dot_shorts_by_lane, dot_signed_bytes, dot_small_bytes
+from oarlock.codegen.dot_products import (
+    dot_bfloats,
+    dot_bytes,
+    dot_shorts,
+    dot_shorts_by_lane,
+    dot_signed_bytes,
+    dot_small_bytes,
+)
 from oarlock.codegen.registers import Reg, fma, shuffle
 from oarlock.codegen.targets import Target
 from oarlock.codegen.types import F32, I16, I32, SCALARS, Type
