@@ -37,10 +37,10 @@ def precisions(steps):
 
 
 CONVOLUTIONS = {
-    "pointwise": ((1, 1, 16, 40), {}),
+    "pointwise": ((1, 1, 24, 40), {}),
     "strided and dilated": ((3, 2, 18, 7), {"padding": (2, 2), "strides": (2, 3), "dilations": (2, 3)}),
     "few columns": ((1, 1, 128, 3), {}),
-    "grouped": ((1, 3, 16, 36), {"padding": (0, 1), "groups": 3}),
+    "grouped": ((1, 3, 20, 36), {"padding": (0, 1), "groups": 3}),
     "slabs": ((3, 3, 256, 70), {"padding": (1, 1), "strides": (2, 2)}),
 }
 
@@ -69,13 +69,13 @@ def test_inputs_round_to_the_nearest_even_and_sums_are_float32():
 @needs_bf16
 def test_every_kernel_can_store_a_products_input():
     def function(x):
-        narrow = [p.narrow(x, 3, 0, count) for count in (1, 3, 4, 8)]
+        narrow = [p.narrow(x, 3, 0, count) for count in (1, 3, 4, 8, 2)]
         inputs = [
             p.concat(*narrow, axis=3),
-            p.concat(conv(x, integers(1, 1, 6 * 3, 3)), p.narrow(x, 3, 1, 13), axis=3),
+            p.concat(conv(x, integers(1, 1, 18, 3)), p.narrow(x, 3, 1, 15), axis=3),
             p.reduce(x, kind="max", axes=(2,)),
             p.scan(x, kind="sum", axis=3),
-            p.swap_axes(p.concat(*[x] * 16, axis=0), 0, 3),
+            p.swap_axes(p.concat(*[x] * 18, axis=0), 0, 3),
         ]
         return [p.matmul(y, integers(1, 1, y.shape[3], 64)) for y in inputs]
 
@@ -85,10 +85,10 @@ def test_every_kernel_can_store_a_products_input():
 @needs_bf16
 def test_a_block_of_layers_runs_in_bands():
     def function(x):
-        y = p.minimum(p.absolute(conv(x, integers(1, 1, 16, 72))), 6)
-        return p.add(conv(conv(y, integers(3, 3, 1, 72), 72, padding=(1, 1)), integers(1, 1, 72, 16)), x)
+        y = p.minimum(p.absolute(conv(x, integers(1, 1, 24, 72))), 6)
+        return p.add(conv(conv(y, integers(3, 3, 1, 72), 72, padding=(1, 1)), integers(1, 1, 72, 24)), x)
 
-    compiled = Compiled(BEST, function, tensor("n", "h", "w", 16), precision="bf16")
+    compiled = Compiled(BEST, function, tensor("n", "h", "w", 24), precision="bf16")
     assert precisions(compiled.steps) == ["bfloat16", "float32", "bfloat16"]
     check(compiled, [{"n": 1, "h": 2, "w": 3}, {"n": 2, "h": 90, "w": 150}], threads=2)
 

@@ -10,7 +10,7 @@ from oarlock import primitives as p
 from oarlock.codegen.targets import TARGETS, host_targets, select_target, with_avx_vnni
 from oarlock.ir import Value
 from oarlock.ir.sizes import evaluate
-from oarlock.ir.types import FLOAT32, INT8, INT32, UINT8
+from oarlock.ir.types import FLOAT32, INT8, INT32, INT64, UINT8
 from tests.support.graphs import Compiled, call_with, grid, pool, tensor, window
 
 EVERY_TARGET = dict.fromkeys(
@@ -144,6 +144,14 @@ def test_quantize(target, ties):
     halves = np.arange(-260, 260, 0.5, FLOAT32)
     x = np.concatenate([halves, np.nextafter(halves, 0), [np.nan, np.inf, -np.inf, 3e38]], dtype=FLOAT32)
     Compiled(target, function, tensor(len(x))).check(inputs=[x], tolerance=0)
+
+
+@pytest.mark.parametrize(("wide", "narrow"), [(INT32, INT8), (INT64, INT32)])
+def test_a_lone_narrowed_element_is_written_alone(target, wide, narrow):
+    def function(*xs):
+        return [p.cast(x, dtype=narrow) for x in xs]
+
+    Compiled(target, function, tensor(1, dtype=wide), tensor(17, dtype=wide)).check()
 
 
 def test_a_block_of_layers_runs_in_bands(target):

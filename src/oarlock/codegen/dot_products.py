@@ -1,7 +1,7 @@
 """The instructions that multiply the parts of each 32-bit lane, and add the products to that lane of a total."""
 
 from oarlock.codegen.registers import Reg, intrinsic, shuffle
-from oarlock.codegen.types import BFLOAT, BYTE, I16
+from oarlock.codegen.types import BFLOAT, BYTE, I16, I32
 
 _MULTIPLY_BYTES = {4: "ssse3.pmadd.ub.sw.128", 8: "avx2.pmadd.ub.sw", 16: "avx512.pmaddubs.w.512"}
 _MULTIPLY_PAIRS = {4: "sse2.pmadd.wd", 8: "avx2.pmadd.wd", 16: "avx512.pmaddw.d.512"}
@@ -41,6 +41,16 @@ def dot_shorts_by_lane(pairs: Reg, step: int, planes: Reg, total: Reg) -> Reg:
         factor = shuffle(pairs, pairs, [2 * step + term] * lanes)
         total += intrinsic("aarch64.neon.smull.v4i32", total.type, [plane, factor])
     return total
+
+
+def as_lone_byte(bytes: Reg) -> Reg:
+    """Each as a pair of 16-bit integers, the second of which is zero."""
+    return bytes.to(I32) & 0xFFFF
+
+
+def dot_lone_bytes(lone: Reg, bytes: Reg, total: Reg) -> Reg:
+    """One product for each lane, which is still faster than a multiplication of int32."""
+    return dot_shorts(lone.splat(total.type.lanes), bytes.to(I32).splat(total.type.lanes), total)
 
 
 def _accumulate(name: str, total: Reg, a: Reg, b: Reg) -> Reg:

@@ -74,6 +74,13 @@ class Reg:
         pin = f'call {self.type} asm sideeffect "", "={"w" if self.emitter.for_arm else "v"},0"({self})'
         return Reg(self.emitter, self.type, self.emitter.impure(pin))
 
+    def hidden(self) -> Reg:
+        """The same mask, of which LLVM knows nothing."""
+        word = Type("unsigned", self.type.lanes)
+        bits = self.derive(f"bitcast {self} to {word}", word).to(I64)
+        bits = bits.derive(f'call i64 asm "", "=r,0"({bits}) memory(none)').to(word)
+        return bits.derive(f"bitcast {bits} to {self.type}", self.type)
+
     def bits_as(self, element: Type) -> Reg:
         new = element.vector(self.type.lanes)
         return self.derive(f"bitcast {self} to {new}", new)

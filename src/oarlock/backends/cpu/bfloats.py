@@ -20,8 +20,8 @@ from oarlock.ir.sizes import product
 from oarlock.ir.types import FLOAT32, dtype_named
 from oarlock.passes.folding import FoldingBuilder
 
-# Shorter sums wait for their epilogues.
-_LEAST_CHANNELS = 16
+# Thinner layers gain little, and can lose much: one of 16 channels made most of the error of a text recogniser.
+_LEAST_CHANNELS = 18
 # With fewer rows, as in a squeeze-excite gate, a product takes no time unless it has many weights to fetch.
 _LEAST_ROWS, _MANY_WEIGHTS = 8, 1 << 18
 # How many multiplications of each input make up for a pass that only rounds it.
@@ -62,9 +62,9 @@ def _read_copy(float_ops: Collection[str], copies: dict[Value, Value], graph: Gr
     if _may_round(graph, viewed(x), float_ops):
         return None
     uses = math.prod(map(typical, weight.shape)) // typical(x.shape[-1]) // math.prod(node.attrs.get("strides", ()))
-    if x not in copies and uses < _WORTH_A_COPY:
-        return None
     if x not in copies:
+        if uses < _WORTH_A_COPY:
+            return None
         copies[x] = in_memory_order(x)
     return node.op(copies[x], weight, **node.attrs)
 

@@ -113,9 +113,13 @@ class Kernel(GroupKernel):
     def store(self, memory: Pointer, offset: Size, at: Lanes, value: Reg) -> None:
         if self.lane_stride(offset, at) == 0:
             # The result has a single element along the lanes.
-            (memory + self.index(offset, at.bindings)).store(value.splat(at.width), self.f.first_lanes(1, at.width))
+            place, mask = memory + self.index(offset, at.bindings), self.f.first_lanes(1, at.width)
         else:
-            self._lane_addresses(memory, offset, at).store(value.splat(at.width), at.mask)
+            place, mask = self._lane_addresses(memory, offset, at), at.mask
+        if mask is not None and self.target.name == "avx512" and not value.type.is_float:
+            # If LLVM 22 sees that a narrowing store has one lane, it writes that lane without narrowing it.
+            mask = mask.hidden()
+        place.store(value.splat(at.width), mask)
 
     def lane_index(self, size: Size, at: Lanes) -> Reg:
         """`size` for each lane, or a scalar where it is the same for all."""

@@ -50,4 +50,6 @@ def _suits_rows(node: Node) -> bool:
 
 def _filled(value: Value, axis: int) -> Value:
     none = (0,) * value.rank
-    return p.pad(value, before=none, after=replace_size(none, axis, -value.shape[axis] % _WORD_BYTES), value=0)
+    attrs = {"before": none, "after": replace_size(none, axis, -value.shape[axis] % _WORD_BYTES), "value": 0}
+    # Folding has a limit on growth, and weights must stay constant.
+    return p.pad(value, **attrs) if value.data is None else Value.constant(p.pad.compute(value.data, **attrs))

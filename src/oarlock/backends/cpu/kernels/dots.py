@@ -11,8 +11,10 @@ import numpy as np
 
 from oarlock.backends.generated.copies import copy
 from oarlock.codegen.dot_products import (
+    as_lone_byte,
     dot_bfloats,
     dot_bytes,
+    dot_lone_bytes,
     dot_shorts,
     dot_shorts_by_lane,
     dot_signed_bytes,
@@ -63,11 +65,13 @@ class Dot:
         return words.view(INT32)[..., 0]
 
 
-def plain_dot(dtype: DType) -> Dot:
+def plain_dot(target: Target, dtype: DType) -> Dot:
     """One term at a time, which suits operands in any layout."""
-    if dtype in BYTES:
+    if dtype not in BYTES:
+        return Dot("", F32, fma)
+    if target.is_arm:
         return Dot("", I32, lambda a, b, total: total + a * b.to(I32), prepare=lambda a: a.to(I32), spare_registers=1)
-    return Dot("", F32, fma)
+    return Dot("", I32, dot_lone_bytes, prepare=as_lone_byte, spare_registers=1)
 
 
 def packed_dot(target: Target, inputs: Value, stored: DType) -> Dot | None:

@@ -130,7 +130,7 @@ def _describe_matmul(kernel: Kernel, node: Node, line_by_line: bool) -> Product:
         b_index,
         matrices,
         flatten_index(b_index[:-2], b.shape[:-2]),
-        plain_dot(a.dtype),
+        plain_dot(kernel.target, a.dtype),
     )
 
 
@@ -162,5 +162,5 @@ def _describe_conv(kernel: Kernel, node: Node, line_by_line: bool) -> Product:
         (*(extent.position for extent in depth), channel),
         matrices,
         group,
-        plain_dot(x.dtype),
+        plain_dot(kernel.target, x.dtype),
     )

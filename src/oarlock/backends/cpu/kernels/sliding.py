@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from oarlock.backends.cpu.kernel import Kernel
+from oarlock.backends.cpu.kernels.dots import plain_dot
 from oarlock.backends.cpu.kernels.vectors import holds_bytes, overlapping_vectors, vector_width
 from oarlock.backends.cpu.layers import CONVS
 from oarlock.backends.generated.combining import combiner
@@ -17,10 +18,9 @@ from oarlock.backends.generated.estimates import typical
 from oarlock.backends.generated.fused import Fused
 from oarlock.backends.generated.kernel import Lanes
 from oarlock.backends.generated.views import counter, counters
-from oarlock.codegen.dot_products import dot_shorts
 from oarlock.codegen.memory import Pointer
-from oarlock.codegen.registers import Index, Reg, fma, larger, smaller
-from oarlock.codegen.types import I32, I64, SCALARS
+from oarlock.codegen.registers import Index, Reg, larger, smaller
+from oarlock.codegen.types import I64, SCALARS
 from oarlock.codegen.vector_math import divide_index
 from oarlock.ir import Node, Size
 from oarlock.ir.shapes import unflatten_index
@@ -52,6 +52,7 @@ class _Sliding:
         window: Any = node.attrs.get("window") or node.inputs[1].shape[:2]
         self.rows: int = window[0]
         self.columns: int = window[1]
+        self.dot = plain_dot(kernel.target, self.x.dtype)
         self.combine, neutral = combiner(node.attrs.get("kind", "sum"), self.result.dtype)
         # A window that lies outside the image sums to 0, not to -0.
         self.neutral = neutral or 0
@@ -167,19 +168,12 @@ class _Sliding:
         if not self.weight:
             return None
         weight = self.kernel.read(self.weight, index, at.within({self.tap_row: tap_row}))
-        if weight.type.is_float or self.kernel.target.is_arm:
-            return weight
-        # As a pair of 16-bit integers, the second of which is zero.
-        return weight.to(I32).splat(self.width) & 0xFFFF
+        return self.dot.prepare(weight)
 
     def _accumulate(self, total: Reg, value: Reg, weight: Reg | None) -> Reg:
         if weight is None:
             return self.combine(value, total)
-        if weight.type.is_float:
-            return fma(value, weight, total)
-        if self.kernel.target.is_arm:
-            return total + value.to(I32) * weight.to(I32)
-        return dot_shorts(value.to(I32), weight, total)
+        return self.dot.multiply_add(weight, value, total)
 
 
 def _choose_tile(width: Size, longest: int) -> int:
