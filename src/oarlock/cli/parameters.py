@@ -8,7 +8,7 @@ import typer
 Model = Annotated[
     str,
     typer.Argument(
-        help="A model's folder, the prefix of its files, its graph file, its .tar or .oar, or hf:OWNER/NAME."
+        help="A model's folder, the prefix of its files, its graph file, its .tar, .oar or .nb, or hf:OWNER/NAME."
     ),
 ]
 Inputs = Annotated[

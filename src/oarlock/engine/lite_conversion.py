@@ -5,7 +5,7 @@ The types that such a file declares are those of its buffers, or of its kernels,
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from oarlock.engine.inference import infer_results
 from oarlock.errors import OarlockError
@@ -21,8 +21,8 @@ from oarlock.formats.schema import DTYPE_CODES
 from oarlock.formats.weights import encode_weights
 from oarlock.ir import Array, Graph, Node, Origin, TensorType, Value
 from oarlock.ir.sizes import fresh_size
-from oarlock.ir.types import UNKNOWN
-from oarlock.operators import Operator
+from oarlock.ir.types import INT64, UNKNOWN
+from oarlock.operators import Operator, tensor_arrays
 from oarlock.operators.control_flow import IF
 from oarlock.passes.folding import FoldingBuilder
 
@@ -44,7 +44,7 @@ def convert_lite(content: bytes, path: Path) -> tuple[bytes, bytes]:
     with blaming(path):
         for block in model.blocks:
             for name in block.variables.keys() & types.keys():
-                dims = tuple(map(int, types[name].shape))
+                dims = cast(tuple[int, ...], types[name].shape)
                 block.variables[name] = Variable(dtype_code=DTYPE_CODES[types[name].dtype.name], dims=dims)
         return encode_graph(model), encode_weights(needed_weights(model))
 
@@ -56,6 +56,7 @@ class _TypingDraft(Draft):
         super().__init__(path)
         self.types: dict[str, TensorType] = {}
         self._weights = weights
+        self._items: dict[str, TensorType] = {}
         self._shadows: dict[Value, Value] = {}
 
     def add(
@@ -63,16 +64,32 @@ class _TypingDraft(Draft):
     ) -> Node | None:
         node = super().add(operator, arguments, results, origin)
         if node is not None and not self.is_refused:
-            try:
-                with FoldingBuilder(Graph()).active():
-                    shadows = infer_results(operator, list(map(self._shadow, node.inputs)), node.attrs)
-            except OarlockError:
-                return node  # If the result is needed, lowering fails too, and says where.
-            for value, shadow in zip(results, shadows, strict=False):
+            for value, shadow in zip(results, self._infer(operator, arguments, node), strict=False):
                 self._shadows[value] = shadow
                 sizes = (size if isinstance(size, int) else UNKNOWN for size in shadow.shape)
                 self._set_type(value, shadow.type.with_shape(sizes))
         return node
+
+    def _infer(self, operator: Operator, arguments: Mapping[str, Any], node: Node) -> list[Value]:
+        """The results that are left out keep their declared types."""
+        if operator.function.__module__ == tensor_arrays.__name__:
+            return self._infer_for_array(operator.name, arguments)
+        try:
+            with FoldingBuilder(Graph()).active():
+                return infer_results(operator, list(map(self._shadow, node.inputs)), node.attrs)
+        except OarlockError:
+            return []  # If the result is needed, lowering fails too, and says where.
+
+    def _infer_for_array(self, operator: str, arguments: Mapping[str, Any]) -> list[Value]:
+        """The reader settles the types of arrays last, so their own operators cannot be asked yet."""
+        if operator == "array_length":
+            return [Value(TensorType(INT64, (1,)))]
+        if operator == "array_write":
+            self._items[arguments["data"].name] = self._shadow(arguments["x"]).type
+        elif operator in ("array_read", "array_to_tensor") and (item := self._items.get(arguments["data"].name)):
+            rank = item.rank + bool(arguments.get("use_stack"))
+            return [Value(item.with_shape(fresh_size(low=1) for _ in range(rank)))]
+        return []
 
     def _shadow(self, value: Value) -> Value:
         """The same tensor, with symbols for its unknown sizes."""

@@ -35,7 +35,7 @@ def load(
 
     Args:
         path: A folder that holds one model, the prefix of its files, its graph file, a `.tar` archive, an
-            engine file, or a repository on the Hugging Face Hub as `"hf:OWNER/NAME"`.
+            engine file, a Paddle-Lite `.nb` file, or a repository on the Hugging Face Hub as `"hf:OWNER/NAME"`.
         threads: How many threads a run may use. By default, as many as the process has cores.
         backend: `"cpu"` for generated code, `"cuda"` for generated code on an NVIDIA GPU, `"tensorrt"` or `"onednn"`
             for those libraries, or `"reference"` for NumPy.

@@ -6,7 +6,7 @@ An attribute or a slot that is not understood here stays on the first of them, f
 from collections.abc import Callable
 
 from oarlock.errors import UnsupportedError
-from oarlock.formats.lite.activations import ON_CONVOLUTIONS, ON_OTHERS, detach_activation
+from oarlock.formats.lite.activations import ON_CONVOLUTIONS, ON_OTHERS, Activation, detach_activation
 from oarlock.formats.lite.emitter import Emitter
 from oarlock.formats.lite.model import Op
 
@@ -20,13 +20,16 @@ def _convolution(op: Op, emitter: Emitter) -> None:
     type = op.attrs.pop("act_type", "")
     activation = detach_activation(op, type if op.attrs.pop("with_act", False) else "", ON_CONVOLUTIONS)
     bias, channel_axis = op.inputs.pop("Bias", None), -1 if op.attrs.get("data_format") == "NHWC" else 1
+    # Releases 2.10 to 2.12 fold a `scale` into the weights, and keep only the name of its activation.
+    if (last := op.attrs.pop("scale_activation_type", "")) not in ("", "relu", "relu6"):
+        raise UnsupportedError(f"{op.type} with the 'scale_activation_type' {last!r} is not supported")
     value = emitter.begin(op, "Output")
     if bias:
         # It has the shape of whatever was added in the source model.
         if (data := emitter.weights.get(bias[0])) is not None and data.ndim != 1:
             bias = [emitter.constant(bias[0], data.reshape(-1))]
         value = emitter.apply("elementwise_add", {"X": value, "Y": bias[0]}, axis=channel_axis)
-    emitter.end(activation.apply(emitter, value), *op.outputs["Output"])
+    emitter.end(Activation(last, {}).apply(emitter, activation.apply(emitter, value)), *op.outputs["Output"])
 
 
 def _fully_connected(op: Op, emitter: Emitter) -> None:
@@ -60,15 +63,34 @@ def _scale(op: Op, emitter: Emitter) -> None:
 
 
 def _padding(op: Op, emitter: Emitter) -> None:
-    """Made from a `pad3d`, it has its constant under both names."""
-    if op.attrs.get("value") == op.attrs.get("pad_value"):
-        op.attrs.pop("value", None)
+    """One that has a `value` was a `pad3d`, and still has that operator's order of sides and its names."""
+    if op.attrs.pop("value", None) is not None:
+        left, right, top, bottom = op.attrs["paddings"]
+        op.attrs["paddings"] = [top, bottom, left, right]
+        op.attrs["mode"] = op.attrs["mode"].replace("replicate", "edge")
+        op.attrs["data_format"] = op.attrs["data_format"].replace("D", "")
     emitter.keep(op)
 
 
 def _conversion(op: Op, emitter: Emitter) -> None:
     """It only suits a tensor to the kernel that reads it, and is no part of the source model."""
     emitter.keep(Op("assign", {"X": op.inputs["Input"]}, {"Out": op.outputs["Out"]}))
+
+
+def _write_back(op: Op, emitter: Emitter) -> None:
+    """Some releases give each write in a loop a new variable, and then copy that to the outer one."""
+    kind = "LoDTensor" if op.inputs.get("Src_LoDTensor") else "LoDTensorArray"
+    emitter.keep(Op("assign", {"X": op.inputs[f"Src_{kind}"]}, {"Out": op.inputs[f"Dst_{kind}"]}))
+
+
+def _listed_values(op: Op, emitter: Emitter) -> None:
+    """`opt` writes a 0 in place of a list of Paddle's newer scalars."""
+    if isinstance(op.attrs.get("values"), int):
+        del op.attrs["values"]
+        has_list = any(values for name, values in op.attrs.items() if name.endswith("_values"))
+        if not has_list and not op.inputs.get("ValueTensor"):
+            raise UnsupportedError(f"opt has lost the values of its {op.type}, which a later Paddle wrote")
+    emitter.keep(op)
 
 
 def _sparse_convolution(op: Op, emitter: Emitter) -> None:
@@ -82,8 +104,10 @@ EXPANSIONS: dict[str, Callable[[Op, Emitter], None]] = {
     **dict.fromkeys(("conv2d", "depthwise_conv2d", "conv2d_transpose", "depthwise_conv2d_transpose"), _convolution),
     **{f"fusion_elementwise_{name}_activation": _elementwise for name in _ELEMENTWISE},
     **dict.fromkeys(("calib", "calib_once", "io_copy", "io_copy_once"), _conversion),
+    **dict.fromkeys(("assign_value", "set_value"), _listed_values),
     "fc": _fully_connected,
     "pad2d": _padding,
     "scale": _scale,
     "sparse_conv2d": _sparse_convolution,
+    "write_back": _write_back,
 }
