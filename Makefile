@@ -9,7 +9,7 @@ BIN := $(VENV)/bin
 PIP := $(BIN)/python -m pip --quiet --disable-pip-version-check
 ONEDNN := .cache/onednn
 
-.PHONY: demo test test-models test-clients test-tensorrt test-onednn test-cuda test-gpu lint
+.PHONY: demo test test-models test-clients test-tensorrt test-onednn test-lite test-cuda test-gpu lint
 .PHONY: bench bench-models bench-precision bench-eager bench-ocr bench-gpu
 # Two pips must not write to one environment at once.
 .NOTPARALLEL:
@@ -32,6 +32,9 @@ test-tensorrt: $(VENV)/.has-test $(VENV)/.has-tensorrt
 # conda-forge's build needs its own libstdc++, which must be found before NumPy loads the system's.
 test-onednn: $(VENV)/.has-test $(ONEDNN)/lib/libdnnl.so.3
 	LD_LIBRARY_PATH=$(abspath $(ONEDNN))/lib $(BIN)/python -m pytest tests/onednn $(ARGS)
+
+test-lite: $(VENV)/.has-test $(VENV)/.has-conda
+	$(BIN)/python -m pytest --numprocesses 2 --dist loadfile tests/lite $(ARGS)
 
 test-cuda: $(VENV)/.has-test $(VENV)/.has-test-cuda
 	$(BIN)/python -m pytest --numprocesses auto --maxprocesses 8 tests/cuda $(ARGS)
@@ -62,8 +65,7 @@ bench-precision: $(VENV)/.has-bench
 bench-gpu: $(VENV)/.has-test $(VENV)/.has-cuda $(VENV)/.has-torch
 	$(BIN)/python -m benchmarks.gpu $(ARGS)
 
-$(ONEDNN)/lib/libdnnl.so.3: | $(BIN)/pip
-	$(PIP) install py-rattler
+$(ONEDNN)/lib/libdnnl.so.3: | $(VENV)/.has-conda
 	$(BIN)/python scripts/install_onednn.py $(ONEDNN)
 
 $(VENV)/.has-torch: | $(BIN)/pip
@@ -77,7 +79,7 @@ $(VENV)/.has-oarlock: pyproject.toml | $(BIN)/pip
 	$(PIP) install --editable .
 	@touch $@
 
-$(addprefix $(VENV)/.has-,test lint tensorrt cuda test-cuda): $(VENV)/.has-%: pyproject.toml | $(BIN)/pip
+$(addprefix $(VENV)/.has-,test lint tensorrt conda cuda test-cuda): $(VENV)/.has-%: pyproject.toml | $(BIN)/pip
 	$(PIP) install --editable ".[$*]"
 	@touch $@
 
