@@ -98,5 +98,6 @@ def test_every_tile_of_bytes(target, instruction, dtype, tmp_path):
     assert_mostly_multiplications(loops, instruction, 0.5)
 
 
-def test_a_product_of_two_inputs(tmp_path):
-    check_loops(object_of(tmp_path, PLAIN, p.matmul, tensor("m", "k"), tensor("k", "n")), 2)
+@pytest.mark.parametrize(("depth", "columns"), [("k", "n"), (15, "n"), (64, "n"), ("k", 15), (64, 64)])
+def test_a_product_of_two_inputs(depth, columns, tmp_path):
+    check_loops(object_of(tmp_path, PLAIN, p.matmul, tensor("m", depth), tensor(depth, columns)), 2)

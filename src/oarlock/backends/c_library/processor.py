@@ -18,8 +18,9 @@ _XGETBV_CODE = bytes.fromhex("31c9 0f01d0 c3")
 _EAX, _EBX, _ECX = range(3)
 _EXTENDED = 0x80000000
 
-# For each name, the leaf, the subleaf, the register and the bits that cpuid must show.
-_AVX2 = [
+# A name, and the leaf, the subleaf, the register and the bits that cpuid must show.
+_Need = tuple[str, int, int, int, tuple[int, ...]]
+_AVX2: list[_Need] = [
     ("SSE4.2", 1, 0, _ECX, (0, 9, 19, 20, 23)),
     ("AVX", 1, 0, _ECX, (27, 28)),
     ("FMA, F16C and MOVBE", 1, 0, _ECX, (12, 29, 22)),
@@ -27,7 +28,7 @@ _AVX2 = [
     ("BMI", 7, 0, _EBX, (3, 8)),
     ("LZCNT", _EXTENDED + 1, 0, _ECX, (5,)),
 ]
-_X86_NEEDS = {
+_X86_NEEDS: dict[str, list[_Need]] = {
     "sse2": [],
     "avx2": _AVX2,
     "avx512": [*_AVX2, ("AVX-512", 7, 0, _EBX, (16, 17, 28, 30, 31))],

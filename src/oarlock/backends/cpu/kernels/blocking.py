@@ -110,6 +110,10 @@ def choose_blocking(kernel: Kernel, problem: Product) -> Blocking:
     tasks = batch * math.ceil(whole / most_rows)
     tasks = max(tasks * (1 if resident else math.ceil(columns / tile.columns)), 1)
     run = _longest_run(kernel, problem)
+    unroll = max(_unroll(problem.depth[-1].count, tile), run)
+    if target.is_arm and not isinstance(problem.columns.count, int):
+        # Each masked load branches, so LLVM holds the weights of all the unrolled steps at once.
+        run = unroll = min(run, 2)
     return Blocking(
         tile,
         maximum(rows, 1),
@@ -118,7 +122,7 @@ def choose_blocking(kernel: Kernel, problem: Product) -> Blocking:
         resident=resident,
         slab_loops=slab_loops,
         streamed=4 * slab * tile.columns > RESIDENT_BYTES and tile.columns >= _WIDE_PANEL,
-        unroll=max(_unroll(problem.depth[-1].count, tile), run),
+        unroll=unroll,
         run=run,
         staged=depth >= _LONG_SUM,
     )
