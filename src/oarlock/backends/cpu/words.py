@@ -1,9 +1,11 @@
 """Rewrites products of bytes so that each step of their sums reads a whole word of neighbouring inputs."""
 
+import math
+
 from oarlock import primitives as p
 from oarlock.backends.cpu.layers import is_product
+from oarlock.backends.generated.estimates import typical
 from oarlock.ir import Graph, Node, Value
-from oarlock.ir.sizes import ceil_divide
 from oarlock.ir.types import INT32, replace_size
 from oarlock.primitives.windows import reads_padding
 
@@ -43,9 +45,9 @@ def fill_channels(graph: Graph, node: Node) -> Value | None:
 def _suits_rows(node: Node) -> bool:
     if node.op is not p.integer_conv or not has_words(node) or node.attrs["dilations"][1] != 1:
         return False
-    _, columns, depth, _ = node.inputs[1].shape
-    is_short = ceil_divide(columns, _WORD_BYTES) * depth <= columns * ceil_divide(depth, _WORD_BYTES)
-    return node.attrs["groups"] == 1 and depth in range(1, _WORD_BYTES) and is_short
+    _, columns, depth, _ = map(typical, node.inputs[1].shape)
+    has_fewer_words = math.ceil(columns / _WORD_BYTES) * depth <= columns
+    return node.attrs["groups"] == 1 and 0 < depth < _WORD_BYTES and has_fewer_words
 
 
 def _filled(value: Value, axis: int) -> Value:
