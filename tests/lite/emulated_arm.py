@@ -69,9 +69,9 @@ class EmulatedSegment(NativeSegment):
 class EmulatedArm(Cpu):
     machine: Machine
 
-    @property
-    def lanes(self):
-        return self.target.lanes
+    def __getattr__(self, name):
+        """The tests take it for a target."""
+        return getattr(self.target, name)
 
     def compile(self, graph, precision):
         return with_executables(super().compile(graph, precision), self._emulated)

@@ -28,4 +28,4 @@ def test_extreme_values_do_not_saturate(target, dtype, extreme):
     weights = Value.constant(np.tile(np.array([-128, 127], INT8), (4096, 10)))
     compiled = Compiled(target, lambda x: p.integer_matmul(x, weights), tensor(3, 4096, dtype=dtype))
     compiled.check(inputs=[np.full((3, 4096), extreme, dtype)])
-    assert ("sdot" in compiled.steps[0].kernel) == target.target.has_sdot
+    assert ("sdot" in compiled.steps[0].kernel) == target.has_sdot

@@ -19,7 +19,7 @@ _CHEAP_ROW = 400
 # How long a line of pixels must be for tiles to follow it: if its rows are cheap, and in any case.
 _SHORT_LINE, _LONG_LINE = 16, 64
 # Rows at a constant stride share one address register. Others need one each. NEON's each need a vector too.
-_MOST_STRIDED_ROWS, _MOST_SCATTERED_ROWS = 12, 8
+_MOST_STRIDED_ROWS, _MOST_SCATTERED_ROWS, _MOST_MASKED_ROWS = 12, 8, 6
 # What may be counted on to stay in the second-level cache, beside everything else.
 _CACHED_BYTES = 400_000
 _BLOCK_ROWS, _MOST_BLOCK_ROWS = 96, 208
@@ -79,6 +79,9 @@ def choose_blocking(kernel: Kernel, problem: Product) -> Blocking:
     weight_bytes = 4 * depth * columns
     strided = isinstance(stride_of(problem.a_offset, problem.rows.symbol), int) and not problem.a_bounds
     tallest = _MOST_STRIDED_ROWS if strided and not kernel.target.is_arm else _MOST_SCATTERED_ROWS
+    # On NEON each masked load branches, so LLVM holds the weights of all the unrolled steps at once, and the masks.
+    branches = kernel.target.is_arm and not isinstance(problem.columns.count, int)
+    tallest = _MOST_MASKED_ROWS if branches else tallest
     if isinstance(count, int):
         tallest = max(1, min(tallest, count))
     elif typical(count) == 1 and weight_bytes < _CACHED_BYTES:
@@ -86,7 +89,7 @@ def choose_blocking(kernel: Kernel, problem: Product) -> Blocking:
     width = vector_width(kernel, problem.columns.count)
     # A wide tile that suits one unknown count of columns would be half empty for another.
     target = replace(kernel.target, registers=kernel.target.registers - problem.dot.spare_registers)
-    fitted = columns if isinstance(problem.columns.count, int) else (2 if target.is_arm else 4) * width
+    fitted = columns if isinstance(problem.columns.count, int) else (2 if branches else 4) * width
     tile = choose_tile(target, width, tallest, fitted, depth, _longest_run(kernel, problem))
 
     inner = problem.depth[-1]
@@ -111,8 +114,7 @@ def choose_blocking(kernel: Kernel, problem: Product) -> Blocking:
     tasks = max(tasks * (1 if resident else math.ceil(columns / tile.columns)), 1)
     run = _longest_run(kernel, problem)
     unroll = max(_unroll(problem.depth[-1].count, tile), run)
-    if target.is_arm and not isinstance(problem.columns.count, int):
-        # Each masked load branches, so LLVM holds the weights of all the unrolled steps at once.
+    if branches:
         run = unroll = min(run, 2)
     return Blocking(
         tile,
