@@ -9,7 +9,7 @@ BIN := $(VENV)/bin
 PIP := $(BIN)/python -m pip --quiet --disable-pip-version-check
 ONEDNN := .cache/onednn
 
-.PHONY: demo test test-models test-clients test-tensorrt test-onednn test-lite test-cuda test-gpu lint
+.PHONY: demo test test-models test-clients test-tensorrt test-onednn test-lite test-cuda test-gpu test-production lint
 .PHONY: bench bench-models bench-precision bench-eager bench-ocr bench-gpu
 # Two pips must not write to one environment at once.
 .NOTPARALLEL:
@@ -41,6 +41,9 @@ test-cuda: $(VENV)/.has-test $(VENV)/.has-test-cuda
 
 test-gpu: $(VENV)/.has-test $(VENV)/.has-test-cuda $(VENV)/.has-torch
 	$(BIN)/python -m pytest --numprocesses auto --maxprocesses 16 --gpu tests/cuda $(ARGS)
+
+test-production: $(VENV)/.has-test $(VENV)/.has-conda
+	$(BIN)/python -m pytest --numprocesses 2 --dist loadfile tests/production $(ARGS)
 
 lint: $(VENV)/.has-lint
 	$(BIN)/ruff check .
