@@ -10,7 +10,7 @@ PIP := $(BIN)/python -m pip --quiet --disable-pip-version-check
 ONEDNN := .cache/onednn
 
 .PHONY: demo test test-models test-clients test-tensorrt test-onednn test-lite test-cuda test-gpu test-production lint
-.PHONY: bench bench-models bench-precision bench-eager bench-ocr bench-gpu
+.PHONY: bench bench-models bench-precision bench-c bench-eager bench-ocr bench-gpu
 # Two pips must not write to one environment at once.
 .NOTPARALLEL:
 
@@ -51,7 +51,7 @@ lint: $(VENV)/.has-lint
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-bench: bench-models bench-precision bench-eager bench-ocr
+bench: bench-models bench-precision bench-c bench-eager bench-ocr
 
 bench-ocr: $(VENV)/.has-bench
 	$(BIN)/python -m benchmarks.ocr $(OCR_ARGS)
@@ -64,6 +64,9 @@ bench-models: $(VENV)/.has-bench
 
 bench-precision: $(VENV)/.has-bench
 	$(BIN)/python -m benchmarks.precision $(PRECISION_ARGS)
+
+bench-c: $(VENV)/.has-bench
+	$(BIN)/python -m benchmarks.c_library
 
 bench-gpu: $(VENV)/.has-test $(VENV)/.has-cuda $(VENV)/.has-torch
 	$(BIN)/python -m benchmarks.gpu $(ARGS)
