@@ -8,8 +8,8 @@ from typing import Any
 from oarlock.engine.backends import require_profiles
 from oarlock.engine.compiler import compile_program
 from oarlock.engine.engine import Engine
-from oarlock.engine.options import check_options, check_threads
-from oarlock.engine.placement import device_of, require_gpu
+from oarlock.engine.options import Options, check_options, check_threads
+from oarlock.engine.placement import device_of, fit_to_host, require_gpu
 from oarlock.engine.source import ModelBuffers, ModelSource
 from oarlock.ir import Graph
 
@@ -19,7 +19,11 @@ def engine_for(program: Graph, *, threads: int | None = None, **choices: Any) ->
 
     The engine keeps `program` for its variants, so it must not change afterwards.
     """
-    options, thread_count = check_options(**choices), check_threads(threads)
+    return _build(program, check_options(**choices), check_threads(threads))
+
+
+def _build(program: Graph, options: Options, threads: int) -> Engine:
+    options = fit_to_host(options)
     require_gpu(options)
     require_profiles(program, options)
     plan = compile_program(program, options)
@@ -31,4 +35,5 @@ def engine_for(program: Graph, *, threads: int | None = None, **choices: Any) ->
 
         save_source(ModelSource(ModelBuffers(*write_pir(program))), options, path, targets)
 
-    return Engine(plan, partial(compile_program, program, options), thread_count, device_of(options), save)
+    reopen = partial(_build, program, options, threads)
+    return Engine(plan, partial(compile_program, program, options), threads, device_of(options), save, reopen)

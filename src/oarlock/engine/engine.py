@@ -51,12 +51,19 @@ class Engine:
         threads: int,
         device: int | None = None,
         save: Callable[[str | os.PathLike[str], Iterable[str] | None], None] | None = None,
+        reopen: Callable[[], "Engine"] | None = None,
     ) -> None:
         self._plan = plan
         self._routine = Routine(plan, compile_variant)
         self._threads = threads
-        self._save = save
+        self._save, self._reopen = save, reopen
         self._check_feeds = _on_host if device is None else _for_device(device)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """As its model and its options, since its code may not suit the machine that unpickles it."""
+        if self._reopen is None:
+            raise UnsupportedError("this engine was not made from a model, so it cannot be pickled")
+        return self._reopen, ()
 
     def __repr__(self) -> str:
         return f"<Engine ({', '.join(map(str, self.inputs))}) -> ({', '.join(map(str, self.outputs))})>"

@@ -1,15 +1,14 @@
 """A file that is kept open, with a digest of its content."""
 
-import threading
-import weakref
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
 
 import xxhash
 
 from oarlock.errors import ModelError
+from oarlock.formats.held_bytes import HeldBytes
 
 _BLOCK_BYTES = 1 << 20
 
@@ -17,35 +16,33 @@ _BLOCK_BYTES = 1 << 20
 class HeldFile:
     """It can still be read after it was moved or deleted, and costs no memory meanwhile."""
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, content: bytes | None = None) -> None:
         self._path = path
-        self._lock = threading.Lock()
         with reporting(path):
-            self._file = path.open("rb", buffering=0)
-            weakref.finalize(self, self._file.close)
+            self._bytes = HeldBytes(path if content is None else content)
             self.digest = self._hash()
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        return HeldFile, (self._path, self.read())
+
     def read(self) -> bytes:
-        with self._lock, reporting(self._path):
-            self._file.seek(0)
-            content = self._file.readall()
+        with reporting(self._path):
+            content = self._bytes.read()
         self._expect(xxhash.xxh3_128_hexdigest(content))
         return content
 
     @contextmanager
     def borrowed(self) -> Iterator[IO[bytes]]:
         """For reading parts of it."""
-        with self._lock, reporting(self._path):
-            self._file.seek(0)
+        with reporting(self._path):
             try:
-                yield self._file
+                yield self._bytes.open()
             finally:
                 self._expect(self._hash())
 
     def _hash(self) -> str:
-        hasher = xxhash.xxh3_128()
-        self._file.seek(0)
-        while block := self._file.read(_BLOCK_BYTES):
+        hasher, file = xxhash.xxh3_128(), self._bytes.open()
+        while block := file.read(_BLOCK_BYTES):
             hasher.update(block)
         return hasher.hexdigest()
 

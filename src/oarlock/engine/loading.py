@@ -8,7 +8,7 @@ from oarlock.codegen.targets import host_targets, with_avx_vnni
 from oarlock.engine.choices import DEFAULT, Default, choose_options
 from oarlock.engine.engine import Engine
 from oarlock.engine.options import Options, Shapes, check_threads
-from oarlock.engine.placement import device_of, require_gpu
+from oarlock.engine.placement import device_of, fit_to_host, require_gpu
 from oarlock.engine.plan import Plan
 from oarlock.engine.planning import compile_source, plan_for
 from oarlock.engine.source import ModelSource
@@ -90,4 +90,10 @@ def load_source(source: ModelSource, options: Options, threads: int, plan: Plan 
 
     require_gpu(options)
     compile_variant = partial(compile_source, source, options)
-    return Engine(plan or plan_for(source, options), compile_variant, threads, device_of(options), save)
+    reopen = partial(_reopen, source, options, threads, trust_code=plan is not None)
+    return Engine(plan or plan_for(source, options), compile_variant, threads, device_of(options), save, reopen)
+
+
+def _reopen(source: ModelSource, options: Options, threads: int, trust_code: bool) -> Engine:
+    fitted = fit_to_host(options)
+    return open_source(source, fitted, threads, trust_code, is_target_given=fitted == options)[1]

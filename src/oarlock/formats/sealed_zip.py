@@ -5,16 +5,17 @@ Zip's own checksums leave out its headers and its directory.
 
 import os
 import struct
-import weakref
 import zipfile
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
+from typing import IO, Any
 
 import xxhash
 
 from oarlock.errors import ModelError
 from oarlock.formats.atomic import replacing
+from oarlock.formats.held_bytes import HeldBytes
 
 _SEAL_LABEL = b"xxh3-128 "
 _SEAL_BYTES = 32
@@ -34,7 +35,7 @@ def write_sealed(path: Path, members: Mapping[str, bytes | memoryview]) -> None:
                 archive.writestr(entry, content)
             archive.comment = _SEAL_LABEL + bytes(_SEAL_BYTES)
         end = file.seek(-_SEAL_BYTES, os.SEEK_END)
-        file.write(_checksum(file.fileno(), end))
+        file.write(_checksum(file, end))
         file.flush()
         os.fsync(file.fileno())
 
@@ -42,20 +43,21 @@ def write_sealed(path: Path, members: Mapping[str, bytes | memoryview]) -> None:
 class SealedZip:
     """It stays open, so it can be read after it was moved or deleted, from any thread or forked process."""
 
-    def __init__(self, path: Path) -> None:
-        self._path = path
-        self._file = path.open("rb")
-        weakref.finalize(self, self._file.close)
-        self._size = os.fstat(self._file.fileno()).st_size
+    def __init__(self, path: Path, held: HeldBytes | None = None) -> None:
+        self._path, self._bytes = path, held or HeldBytes(path)
+        self._size = self._bytes.size
         with self._parsing():
-            self._archive = zipfile.ZipFile(self._file)
+            self._archive = zipfile.ZipFile(self._bytes.open())
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return SealedZip, (self._path, self._bytes)
 
     def damage(self, cause: str) -> ModelError:
         return ModelError(f"{self._path} is damaged, cut short, or not an engine file: {cause}")
 
     def check_seal(self) -> None:
-        end = max(self._size - _SEAL_BYTES, 0)
-        if _checksum(self._file.fileno(), end) != os.pread(self._file.fileno(), _SEAL_BYTES, end):
+        file = self._bytes.open()
+        if _checksum(file, max(self._size - _SEAL_BYTES, 0)) != file.read(_SEAL_BYTES):
             raise self.damage("its checksum does not match")
         if sum(map(self.size_of, self._archive.namelist())) > self._size:
             raise self.damage("its members are larger than it is")
@@ -75,11 +77,9 @@ class SealedZip:
     def read_into(self, name: str, buffer: memoryview | bytearray) -> None:
         """Without zip's own checksum, which would slow a start. The caller checks the content."""
         with self._parsing():
-            header = self._archive.getinfo(name).header_offset
-            start = header + _HEADER.size + sum(_HEADER.unpack(os.pread(self._file.fileno(), _HEADER.size, header)))
-            rest = memoryview(buffer)
-            while rest and (count := os.preadv(self._file.fileno(), [rest], start)):
-                rest, start = rest[count:], start + count
+            start, header = self._archive.getinfo(name).header_offset, bytearray(_HEADER.size)
+            self._bytes.read_into(header, start)
+            self._bytes.read_into(buffer, start + _HEADER.size + sum(_HEADER.unpack(header)))
 
     @contextmanager
     def _parsing(self) -> Iterator[None]:
@@ -98,8 +98,10 @@ class SealedZip:
             raise self.damage(str(error) or "it ends too soon") from None
 
 
-def _checksum(descriptor: int, end: int) -> bytes:
+def _checksum(file: IO[bytes], end: int) -> bytes:
+    """Leaves the file at `end`."""
+    file.seek(0)
     hasher = xxhash.xxh3_128()
     for start in range(0, end, _BLOCK_BYTES):
-        hasher.update(os.pread(descriptor, min(_BLOCK_BYTES, end - start), start))
+        hasher.update(file.read(min(_BLOCK_BYTES, end - start)))
     return hasher.hexdigest().encode()
