@@ -82,6 +82,20 @@ def test_inspect_lists_inputs_operators_and_steps(oarlock):
     assert re.search(r"conv2d +cpu +float32_conv3x3\S+ +with .*relu", printed)
 
 
+def test_inspect_says_why_a_model_with_a_fed_axis_has_no_graph_yet(oarlock, tmp_path):
+    model = PirModel()
+    model.output(model.op("sum", model.input("x", [-1, 3]), model.input("axis", [1], "int64"), keepdim=False))
+    status, printed = oarlock("inspect", model.save(tmp_path / "model"), "--graph")
+    assert status == 0 and "built only when data is fed: sum" in printed
+
+
+def test_inspect_shows_a_quantised_graph_in_integers(oarlock):
+    Path("samples").mkdir()
+    np.savez("samples/0.npz", digits()[0])
+    assert oarlock("quantize", DIGITS / "model", "--samples", "samples", "-o", "int8")[0] == 0
+    assert " = integer_conv(" in oarlock("inspect", "int8", "--graph")[1]
+
+
 def test_names_from_a_model_cannot_steer_the_terminal(oarlock, tmp_path):
     model = PirModel()
     model.output(model.op("relu", model.input("\x1b[2Jx", [-1])))

@@ -1,31 +1,22 @@
 """Whatever `opt` fuses in small programs gives real Paddle's answers for them."""
 
 import pickle
-from pathlib import Path
 
 import numpy as np
 import pytest
 
 import oarlock
-from modelzoo.cache import REPOSITORY, cached_folder
-from modelzoo.lite import COMPLETE_SCRIPT, digest, lite_python, nb_file
-from modelzoo.processes import run_python
+from modelzoo.lite import nb_file
 from modelzoo.reference import paddle_outputs
 from oarlock.engine.source import ModelSource
 from oarlock.formats.pir_writer import write_pir
-from tests.lite import nb_programs
 from tests.lite.nb_programs import PROGRAMS, QUANTIZED, SHAPES, images
+from tests.lite.nb_sources import nb_sources
 
 
 @pytest.fixture(scope="module")
 def sources():
-    def export(folder):
-        with pytest.MonkeyPatch.context() as patch:
-            patch.chdir(REPOSITORY)
-            run_python("-m", nb_programs.__name__, folder, python=lite_python())
-
-    key = digest(Path(nb_programs.__file__).read_bytes(), COMPLETE_SCRIPT.read_bytes())
-    return cached_folder(f"nb-programs-{key}", export)
+    return nb_sources()
 
 
 def assert_agrees(engine, source, tolerance):

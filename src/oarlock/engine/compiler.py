@@ -1,6 +1,6 @@
 """From a program to a plan: lower, optimise, partition, and compile each segment."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
@@ -10,7 +10,7 @@ from oarlock.engine.backends import markers_for
 from oarlock.engine.body_source import BodySource
 from oarlock.engine.control import Body, Branch, Loop
 from oarlock.engine.lowering import lower
-from oarlock.engine.marking import marks_for_program, marks_of, optimize_and_partition
+from oarlock.engine.marking import PlainMarker, marks_for_program, marks_of, optimize_and_partition
 from oarlock.engine.options import Options, check_options
 from oarlock.engine.partition import Segment, partition
 from oarlock.engine.plan import Plan, Stage
@@ -90,19 +90,22 @@ def _leave_appending(body: Graph) -> dict[int, int]:
     return appends
 
 
-def compile_graph(graph: Graph, options: Options, progress: Progress = lambda activity: None) -> Plan:
+def run_passes(graph: Graph, options: Options, markers: Sequence[PlainMarker]) -> list[Segment]:
     """The reference back end, when asked for, runs the graph without optimising it, so it also checks the passes."""
-    markers = markers_for(options)
-    origins = list(dict.fromkeys(node.origin for node in graph.nodes if node.outputs))
     if options.backend in _WITHOUT_INTEGER_KERNELS and is_quantized(graph):
         simulate_integers(graph)
     if options.backend == "reference":
         if is_quantized(graph):
             use_integers(graph)
-        segments = partition(graph, markers)
-    else:
-        progress("optimising the graph")
-        segments = optimize_and_partition(graph, markers, is_quantized(graph))
+        return partition(graph, markers)
+    return optimize_and_partition(graph, markers, is_quantized(graph))
+
+
+def compile_graph(graph: Graph, options: Options, progress: Progress = lambda activity: None) -> Plan:
+    markers = markers_for(options)
+    origins = list(dict.fromkeys(node.origin for node in graph.nodes if node.outputs))
+    progress("optimising the graph")
+    segments = run_passes(graph, options, markers)
 
     numbers = {value: number for number, value in enumerate(graph.inputs)}
 
