@@ -11,7 +11,7 @@ import numpy as np
 
 from oarlock import primitives as p
 from oarlock.backends.cpu.executable import NativeSegment
-from oarlock.backends.cpu.native import LIBC
+from oarlock.backends.cpu.native import system_function
 from oarlock.backends.interface import Call
 from oarlock.codegen.targets import Target
 from oarlock.engine.compiler import compile_graph
@@ -116,7 +116,8 @@ class Fenced:
         room = nbytes + -nbytes % page
         memory = np.frombuffer(mmap.mmap(-1, room + 2 * page, flags=mmap.MAP_PRIVATE), np.uint8)
         for fence in (0, page + room):
-            assert LIBC.mprotect(ctypes.c_void_p(memory.ctypes.data + fence), ctypes.c_size_t(page), _PROT_NONE) == 0
+            start = ctypes.c_void_p(memory.ctypes.data + fence)
+            assert system_function("mprotect")(start, ctypes.c_size_t(page), _PROT_NONE) == 0
         inside = memory[page:-page]
         inside[:] = _POISON
         low, high = np.split(inside, [room - nbytes if at_end else nbytes])

@@ -7,7 +7,10 @@ the folder is private to the user. Any entry can be deleted at any time.
 import logging
 import os
 import pickle
+import re
+import stat
 import tempfile
+from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -22,6 +25,8 @@ from oarlock.ir import Array
 LIMIT_BYTES = 4 << 30
 
 _SUFFIX = ".plan"
+# An entry, or what a killed process has left of one. The folder may hold other files too.
+_OWN_NAME = re.compile(rf"([0-9a-f]{{32}}|partial-\w{{8}})\{_SUFFIX}")
 _CHECKSUM_BYTES = 16
 _log = logging.getLogger("oarlock")
 
@@ -33,7 +38,7 @@ def entry_path(key: str, inside: str | None = None) -> Path:
 
 
 def read_entry(path: Path) -> Any:
-    """None if the entry is absent, damaged, or another user's."""
+    """None if the entry is absent, damaged, under another key's name, or open to another user's writes."""
     try:
         with path.open("rb") as file:
             status = os.fstat(file.fileno())
@@ -42,10 +47,10 @@ def read_entry(path: Path) -> Any:
             file.readinto(content.data)
     except OSError:
         return None
-    if status.st_uid != os.getuid() or xxhash.xxh3_128_digest(content.data) != checksum:
+    if not _is_private(status) or _checksum(path, [content.data]) != checksum:
         return None
     with suppress(OSError):
-        path.touch()  # Eviction goes by last use.
+        os.utime(path)  # Eviction goes by last use.
     pickled, *buffers = _split(content)
     return pickle.loads(pickled.data, buffers=[buffer.data for buffer in buffers])
 
@@ -56,22 +61,33 @@ def write_entry(path: Path, plan: object) -> None:
     parts = [memoryview(pickle.dumps(plan, 5, buffer_callback=buffers.append)), *(b.raw() for b in buffers)]
     lengths = memoryview(np.array([len(parts), *map(len, parts)], np.int64).tobytes())
     pieces = [piece for part in (lengths, *parts) for piece in (part, memoryview(bytes(-len(part) % ALIGNMENT)))]
-    checksum = xxhash.xxh3_128()
-    for piece in pieces:
-        checksum.update(piece)
     try:
         path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         descriptor, partial = tempfile.mkstemp(_SUFFIX, "partial-", path.parent)
         try:
             with open(descriptor, "wb") as file:
-                file.writelines([checksum.digest(), *pieces])
+                file.writelines([_checksum(path, pieces), *pieces])
             os.replace(partial, path)
         finally:
             Path(partial).unlink(missing_ok=True)
     except OSError as error:
         _log.warning("Oarlock cannot write its cache, so the next load will compile again: %s", error)
-    with suppress(OSError):  # Another process may be evicting too.
+    with suppress(OSError):
         _evict(path.parent)
+
+
+def _is_private(status: os.stat_result) -> bool:
+    """Windows has no such owners and modes. A user's cache folder is closed to others there."""
+    return not hasattr(os, "getuid") or (
+        status.st_uid == os.getuid() and not status.st_mode & (stat.S_IWGRP | stat.S_IWOTH)
+    )
+
+
+def _checksum(path: Path, pieces: Iterable[memoryview]) -> bytes:
+    checksum = xxhash.xxh3_128(path.name.encode())
+    for piece in pieces:
+        checksum.update(piece)
+    return checksum.digest()
 
 
 def _split(content: Array) -> list[Array]:
@@ -85,9 +101,15 @@ def _split(content: Array) -> list[Array]:
 
 
 def _evict(folder: Path) -> None:
-    entries = {entry: entry.stat() for entry in folder.glob(f"*{_SUFFIX}")}
+    """Another process may be deleting or renaming the same files."""
+    entries = {}
+    for entry in folder.iterdir():
+        if _OWN_NAME.fullmatch(entry.name):
+            with suppress(OSError):
+                entries[entry] = entry.stat()
     total = 0
     for position, entry in enumerate(sorted(entries, key=lambda entry: -entries[entry].st_mtime_ns)):
         total += entries[entry].st_size
         if total > LIMIT_BYTES and position > 0:
-            entry.unlink()
+            with suppress(OSError):
+                entry.unlink()

@@ -1,10 +1,11 @@
 """Has LLVM turn a GPU function into PTX, which NVIDIA's driver assembles for the card at hand."""
 
-from concurrent.futures import Executor, Future, ThreadPoolExecutor
+from concurrent.futures import Executor, Future
 
 import llvmlite.binding as llvm
 
 from oarlock.codegen.gpu import GpuFunction
+from oarlock.codegen.helpers import Helpers
 from oarlock.codegen.machine_code import start_emitting
 
 _TRIPLE = "nvptx64-nvidia-cuda"
@@ -29,5 +30,5 @@ def start_compiling(text: str, helpers: Executor) -> Future[bytes]:
 
 
 def to_ptx(text: str) -> str:
-    with ThreadPoolExecutor(1) as helper:
+    with Helpers(1) as helper:
         return start_compiling(text, helper).result().decode()

@@ -64,8 +64,9 @@ TARGETS = {
 
 def host_targets() -> list[Target]:
     found = [target for target in TARGETS.values() if all(map(__cpu_features__.get, target.host_features))]
-    # Other systems on ARM keep a register that this code uses.
-    return [target for target in found if sys.platform == "linux" or not target.is_arm]
+    # Windows calls functions in another way, and other systems on ARM keep a register that this code uses.
+    systems = {False: ("linux", "darwin"), True: ("linux",)}
+    return [target for target in found if sys.platform in systems[target.is_arm]]
 
 
 def with_avx_vnni(target: Target, cpuinfo: Path = Path("/proc/cpuinfo")) -> Target:
@@ -89,9 +90,12 @@ def forms_of(name: str) -> list[Target]:
 def select_target(name: str | None) -> Target:
     """The target of that name, in which case and hyphens do not count, or else the host's best."""
     available = host_targets()
+    if not available:
+        raise UnsupportedError(
+            "code is generated for Linux on x86-64 and AArch64, and for macOS on x86-64; "
+            'load the model with backend="reference"'
+        )
     if name is None:
-        if not available:
-            raise UnsupportedError("code is generated for x86-64, and for Linux on AArch64; use backend='reference'")
         return with_avx_vnni(available[0])
     target = TARGETS[forms_of(name)[0].name]
     if target not in available:

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from functools import partial
 from typing import Any
 
+from oarlock.backends.forking import no_fork
 from oarlock.engine.backends import require_profiles
 from oarlock.engine.compiler import compile_program
 from oarlock.engine.engine import Engine
@@ -24,9 +25,10 @@ def engine_for(program: Graph, *, threads: int | None = None, **choices: Any) ->
 
 def _build(program: Graph, options: Options, threads: int) -> Engine:
     options = fit_to_host(options)
-    require_gpu(options)
-    require_profiles(program, options)
-    plan = compile_program(program, options)
+    with no_fork():
+        require_gpu(options)
+        require_profiles(program, options)
+        plan = compile_program(program, options)
 
     def save(path: str | os.PathLike[str], targets: Iterable[str] | None) -> None:
         # Both need protobuf.

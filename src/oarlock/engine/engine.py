@@ -8,6 +8,7 @@ from typing import Any
 
 from numpy.typing import ArrayLike
 
+from oarlock.backends.forking import no_fork
 from oarlock.backends.interface import Step
 from oarlock.engine.explanation import Explanation
 from oarlock.engine.feeds import check_feeds, check_shapes
@@ -119,7 +120,8 @@ class Engine:
         """
         if self._save is None:
             raise UnsupportedError("this engine was not made from a model, so it cannot be saved")
-        self._save(path, targets)
+        with no_fork():
+            self._save(path, targets)
 
     def _time_steps(self, feeds: Mapping[str, ArrayLike]) -> list[StepTiming]:
         """A branch or a loop is one step."""
@@ -139,7 +141,8 @@ class Engine:
         if not self._routine.has_served(shapes := tuple([array.shape for array in arrays])):
             check_shapes(inputs, shapes)
         try:
-            return self._routine.run(arrays, self._threads, seconds, gpu)
+            with no_fork():
+                return self._routine.run(arrays, self._threads, seconds, gpu)
         except OutOfRangeError as error:
             suspects = [repr(name) for name, type in inputs.items() if is_integer(type.dtype)]
             blame = f"input {' or '.join(suspects)} does not fit the model: " if suspects else ""

@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterable
 from functools import partial
 
+from oarlock.backends.forking import no_fork
 from oarlock.codegen.targets import host_targets, with_avx_vnni
 from oarlock.engine.choices import DEFAULT, Default, choose_options
 from oarlock.engine.engine import Engine
@@ -56,17 +57,18 @@ def load(
             GPU that it can use.
     """
     thread_count, source = check_threads(threads), ModelSource(path)
-    options = choose_options(
-        source.stored_options,
-        backend=backend,
-        precision=precision,
-        target=target,
-        shapes=shapes,
-        min_subgraph_size=min_subgraph_size,
-        disabled_ops=disabled_ops,
-        float_ops=float_ops,
-    )
-    return open_source(source, options, thread_count, trust_code, target is not None)[1]
+    with no_fork():
+        options = choose_options(
+            source.stored_options,
+            backend=backend,
+            precision=precision,
+            target=target,
+            shapes=shapes,
+            min_subgraph_size=min_subgraph_size,
+            disabled_ops=disabled_ops,
+            float_ops=float_ops,
+        )
+        return open_source(source, options, thread_count, trust_code, target is not None)[1]
 
 
 def open_source(
@@ -88,12 +90,14 @@ def load_source(source: ModelSource, options: Options, threads: int, plan: Plan 
 
         save_source(source, options, path, targets)
 
-    require_gpu(options)
     compile_variant = partial(compile_source, source, options)
     reopen = partial(_reopen, source, options, threads, trust_code=plan is not None)
-    return Engine(plan or plan_for(source, options), compile_variant, threads, device_of(options), save, reopen)
+    with no_fork():
+        require_gpu(options)
+        return Engine(plan or plan_for(source, options), compile_variant, threads, device_of(options), save, reopen)
 
 
 def _reopen(source: ModelSource, options: Options, threads: int, trust_code: bool) -> Engine:
     fitted = fit_to_host(options)
-    return open_source(source, fitted, threads, trust_code, is_target_given=fitted == options)[1]
+    with no_fork():
+        return open_source(source, fitted, threads, trust_code, is_target_given=fitted == options)[1]

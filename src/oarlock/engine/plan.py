@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
 from typing import TYPE_CHECKING, cast
 
 import numpy as np
@@ -12,6 +11,7 @@ from oarlock.engine.marks import Mark
 from oarlock.engine.profile import Profile
 from oarlock.engine.readings import Checkpoint, match
 from oarlock.ir import Array, Guard, Symbol, TensorType
+from oarlock.ir.cached import cached_property
 
 if TYPE_CHECKING:
     from oarlock.backends.cuda.driver import Gpu

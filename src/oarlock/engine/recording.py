@@ -1,7 +1,7 @@
 """Makes profiles from the inputs of sample runs."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 
 from numpy.typing import ArrayLike
 
@@ -11,7 +11,8 @@ from oarlock.engine.profile import Profile, Range
 from oarlock.errors import InputError
 from oarlock.ir import Array
 
-_Rows = list[tuple[int, ...]]
+# How often each was seen.
+_Rows = Counter[tuple[int, ...]]
 
 
 class ProfileRecorder:
@@ -19,22 +20,22 @@ class ProfileRecorder:
 
     def __init__(self, engine: Engine) -> None:
         self._engine = engine
-        self._shapes: dict[str, _Rows] = defaultdict(list)
-        self._values: dict[str, _Rows] = defaultdict(list)
+        self._shapes: dict[str, _Rows] = defaultdict(Counter)
+        self._values: dict[str, _Rows] = defaultdict(Counter)
 
     def run(self, feeds: Mapping[str, ArrayLike]) -> dict[str, Array]:
         outputs, plan, _ = self._engine._run(feeds)
         for name, array in zip(plan.inputs, check_feeds(plan.inputs, feeds), strict=True):
-            self._shapes[name].append(array.shape)
+            self._shapes[name][array.shape] += 1
             if name in plan.deciding_inputs:
-                self._values[name].append(tuple(array.ravel().tolist()))
+                self._values[name][tuple(array.ravel().tolist())] += 1
         return dict(zip(plan.outputs, outputs, strict=True))
 
     def profiles(self) -> dict[str, Profile]:
         """For each place, the least, the most frequent and the greatest number so far."""
         profiles = {}
         for name, shapes in self._shapes.items():
-            has_values = len(set(shapes)) == 1 and len(self._values[name]) == len(shapes)
+            has_values = len(shapes) == 1 and self._values[name].total() == shapes.total()
             profiles[name] = Profile(*_summary(shapes), Range(*_summary(self._values[name])) if has_values else None)
         return profiles
 
@@ -54,7 +55,11 @@ def record_profiles(engine: Engine, samples: Iterable[Mapping[str, ArrayLike]]) 
     return recorder.profiles()
 
 
-def _summary(rows: Sequence[tuple[int, ...]]) -> tuple[list[int], list[int], list[int]]:
+def _summary(rows: _Rows) -> tuple[list[int], list[int], list[int]]:
     places = list(zip(*rows, strict=True))
-    usual = [Counter(place).most_common(1)[0][0] for place in places]
+    counts: list[Counter[int]] = [Counter() for _ in places]
+    for row, times in rows.items():
+        for count, number in zip(counts, row, strict=True):
+            count[number] += times
+    usual = [count.most_common(1)[0][0] for count in counts]
     return list(map(min, places)), usual, list(map(max, places))

@@ -1,8 +1,8 @@
 """A program's plan and its variants. A whole model is one routine, and so is each body of a branch or a loop."""
 
 import threading
-from collections import deque
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -42,7 +42,8 @@ class Routine:
     def __init__(self, plan: Plan, compile_variant: Callable[[Example], Plan]) -> None:
         self.plan = plan
         self._compile_variant = compile_variant
-        self._variants: deque[Plan] = deque(maxlen=_MOST_VARIANTS)
+        # The newest comes first. It is replaced whole, as other threads may be reading it.
+        self._variants: tuple[Plan, ...] = ()
         self._compiling = threading.Lock()
         # The plan that last served inputs of these shapes, and their sizes.
         self._served: dict[_Shapes, tuple[Plan, dict[Symbol, int]]] = {}
@@ -72,24 +73,24 @@ class Routine:
             plan, sizes = served
             return Outcome(plan.run(arrays, Call(sizes, threads, seconds), gpu), plan, sizes)
         readings: dict[str, tuple[int, ...]] = {}
-        rewind = _mark_random_numbers() if self.plan.may_draw_before_reading else lambda: None
-        for plan, is_new in self._candidates(served[0] if served else self.plan, arrays, rewind):
-            admitted = served[1] if served and plan is served[0] else _admit(plan, shapes)
-            if admitted is None or (not is_new and plan.is_refuted_by(readings, admitted)):
-                continue
-            call = Call(dict(admitted), threads, seconds, readings)
-            try:
-                outputs = plan.run(arrays, call, gpu)
-            except MismatchError:
-                rewind()
-                if seconds:
-                    seconds.clear()
-                continue
-            if len(self._served) >= _MOST_REMEMBERED_SHAPES:
-                self._served.clear()
-            if plan is self.plan or plan in self._variants:
-                self._served[shapes] = plan, admitted
-            return Outcome(outputs, plan, call.sizes)
+        with _repeatable_draws() if self.plan.may_draw_before_reading else nullcontext(lambda: None) as rewind:
+            for plan, is_new in self._candidates(served[0] if served else self.plan, arrays, rewind):
+                admitted = served[1] if served and plan is served[0] else _admit(plan, shapes)
+                if admitted is None or (not is_new and plan.is_refuted_by(readings, admitted)):
+                    continue
+                call = Call(dict(admitted), threads, seconds, readings)
+                try:
+                    outputs = plan.run(arrays, call, gpu)
+                except MismatchError:
+                    rewind()
+                    if seconds:
+                        seconds.clear()
+                    continue
+                if len(self._served) >= _MOST_REMEMBERED_SHAPES:
+                    self._served.clear()
+                if plan is self.plan or plan in self._variants:
+                    self._served[shapes] = plan, admitted
+                return Outcome(outputs, plan, call.sizes)
         raise InputError("the sizes that depend on this input's data differ from one computation to the next")
 
     def _candidates(
@@ -103,7 +104,7 @@ class Routine:
                 others = [plan for plan in (self.plan, *self._variants) if plan not in offered]
                 if not others:
                     variant = self._compile(Example(arrays), rewind)
-                    self._variants.appendleft(variant)
+                    self._variants = (variant, *self._variants)[:_MOST_VARIANTS]
                     self._served.clear()
                     break
             offered.update(others)
@@ -135,9 +136,8 @@ def _admit(plan: Plan, shapes: _Shapes) -> dict[Symbol, int] | None:
     raise InputError(describe_broken_guard(plan, guard, sizes))
 
 
-def _mark_random_numbers() -> Callable[[], None]:
+def _repeatable_draws() -> AbstractContextManager[Callable[[], None]]:
     """A run that starts again must draw the same numbers, or those that suit the first plan would be favoured."""
-    from oarlock.primitives.random_numbers import GENERATOR  # Most warm starts need no primitive.
+    from oarlock.primitives.random_numbers import repeatable_draws  # Most warm starts need no primitive.
 
-    state = GENERATOR.bit_generator.state
-    return lambda: setattr(GENERATOR.bit_generator, "state", state)
+    return repeatable_draws()

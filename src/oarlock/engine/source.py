@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 
 import xxhash
 
+from oarlock.backends.forking import no_fork
 from oarlock.engine.held_file import HeldFile, reporting
 from oarlock.engine.lite_files import converting_lite
 from oarlock.engine.options import Options
@@ -34,7 +35,10 @@ class ModelSource:
     """A rare input needs a variant, compiled long after the load, so a source stays readable whatever its files do."""
 
     def __init__(self, model: str | os.PathLike[str] | ModelFiles | ModelBuffers) -> None:
-        self._store = _open_store(model)
+        if isinstance(model, str) and model.startswith(hub.PREFIX):
+            model = hub.fetch_model(model)
+        with no_fork():
+            self._store = _open_store(model)
         # The graph file, the archive or the engine file.
         self.path = self._store.path
         self.digest = self._store.digest
@@ -119,8 +123,6 @@ def _open_store(model: str | os.PathLike[str] | ModelFiles | ModelBuffers) -> "_
     if isinstance(model, ModelBuffers):
         files = ModelFiles(Path("the program buffer"), Path("the params buffer"))
         return _Files(files, {files.graph: model.graph, files.weights: model.weights}, {})
-    if isinstance(model, str) and model.startswith(hub.PREFIX):
-        model = hub.fetch_model(model)
     with reporting(path := model.graph if isinstance(model, ModelFiles) else Path(model)):
         # A Config without weights takes any file for a graph.
         if is_engine_file(path) and not (isinstance(model, ModelFiles) and model.weights.is_file()):

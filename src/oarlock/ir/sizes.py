@@ -10,8 +10,10 @@ import itertools
 import math
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import lru_cache
 from typing import TypeAlias
+
+from oarlock.ir.cached import cached_property
 
 Bounds: TypeAlias = tuple[float, float]
 

@@ -5,10 +5,10 @@ from __future__ import annotations
 import inspect
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any, TypeVar
 
 from oarlock.ir import Node, Origin, Value
+from oarlock.ir.cached import cached_property
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 

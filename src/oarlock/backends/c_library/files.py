@@ -1,7 +1,6 @@
 """From a graph that the CPU back end takes whole, to the files of its library."""
 
 import re
-from concurrent.futures import ThreadPoolExecutor
 from importlib.resources import files
 from string import Template
 
@@ -13,6 +12,7 @@ from oarlock.backends.c_library.shapes import Limits, define_shape_check
 from oarlock.backends.cpu import abi
 from oarlock.backends.cpu.backend import CpuBackend
 from oarlock.backends.interface import Progress
+from oarlock.codegen.helpers import Helpers
 from oarlock.codegen.machine_code import start_compiling
 from oarlock.codegen.module import Module
 from oarlock.codegen.triples import spell_target
@@ -43,7 +43,7 @@ def library_files(backend: CpuBackend, graph: Graph, name: str, limits: Limits, 
     define_contexts(module, name, weights)
     define_running(module, name, graph, generated)
     progress("writing machine code")
-    with ThreadPoolExecutor(1) as helper:
+    with Helpers(1) as helper:
         code = start_compiling(module.take_piece(), backend.target, helper).result()
 
     def filled(template: str) -> bytes:

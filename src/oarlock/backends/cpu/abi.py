@@ -5,9 +5,9 @@ SIZES, RUN, GROW_POOL = "oarlock_sizes", "oarlock_run", "oarlock_grow_pool"
 # What the entry functions return. A positive number n means that guard n - 1 failed.
 OK, ARENA_TOO_SMALL, BAD_INDEX = 0, -1, -2
 
-# The words of a clock: the address of clock_gettime, the time of the last stamp, the step that is running, and from
-# there on the nanoseconds of each step.
-CLOCK_READER, CLOCK_LAST, CLOCK_STEP, CLOCK_TOTALS = range(4)
+# The words of a clock: the address of clock_gettime, the system's number for its monotonic clock, the time of the
+# last stamp, the step that is running, and from there on the nanoseconds of each step.
+CLOCK_READER, CLOCK_KIND, CLOCK_LAST, CLOCK_STEP, CLOCK_TOTALS = range(5)
 
 # The pool is zeroed memory that starts with the addresses of these functions.
 SYSTEM_FUNCTIONS = (

@@ -1,7 +1,6 @@
 """Which nodes the CPU back end takes, and the path from a segment to machine code."""
 
 from collections.abc import Callable, Collection, Iterator
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -24,6 +23,7 @@ from oarlock.backends.generated.fusion import Group, fuse
 from oarlock.backends.generated.refusals import kernel_refusal
 from oarlock.backends.generated.storage import Storage, Weights
 from oarlock.backends.interface import Progress, Step
+from oarlock.codegen.helpers import Helpers
 from oarlock.codegen.linker import link
 from oarlock.codegen.machine_code import start_compiling
 from oarlock.codegen.module import Module
@@ -60,7 +60,7 @@ class CpuBackend:
     def compile(self, segment: Graph, progress: Progress) -> NativeSegment:
         module, pieces = Module(self.target), []
         # LLVM and NumPy both leave the GIL free for most of their time.
-        with ThreadPoolExecutor(_MOST_HELPERS) as helpers:
+        with Helpers(_MOST_HELPERS) as helpers:
 
             def hand_over(least_lines: int = _LINES_PER_PIECE) -> None:
                 if module.pending_lines > least_lines:

@@ -8,7 +8,6 @@ from oarlock.codegen.registers import Index, Reg
 from oarlock.codegen.types import I32, I64, POINTER
 
 _STAMP = "stamp"
-_CLOCK_MONOTONIC = 1
 
 
 def stamp(f: Function, clock: Reg, stage: Index) -> None:
@@ -20,7 +19,7 @@ def stamp(f: Function, clock: Reg, stage: Index) -> None:
 def define_clock(module: Module) -> None:
     f = Function([POINTER, I64])
     clock, moment = Pointer(f.parameters[0], I64), f.allocate(I64, 2)
-    f.call_for(I32, clock.viewed_as(POINTER)[abi.CLOCK_READER], f.constant(_CLOCK_MONOTONIC, I32), moment.address)
+    f.call_for(I32, clock.viewed_as(POINTER)[abi.CLOCK_READER], clock[abi.CLOCK_KIND].to(I32), moment.address)
     now = moment[0] * 10**9 + moment[1]
     total = clock + abi.CLOCK_TOTALS + clock[abi.CLOCK_STEP] + f.parameters[1]
     total[0] = total[0] + now - clock[abi.CLOCK_LAST]

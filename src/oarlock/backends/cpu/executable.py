@@ -5,20 +5,20 @@ import time
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, fields
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from oarlock.backends.aligned import aligned_bytes
 from oarlock.backends.cpu import abi
-from oarlock.backends.cpu.native import LIBC, NativeCode, address_of
+from oarlock.backends.cpu.native import NativeCode, address_of, system_address
 from oarlock.backends.cpu.pool import pool_address
 from oarlock.backends.generated.status import STATUS_ARENA, STATUS_INDEX, STATUS_LIMIT, STATUS_STEP, STATUS_WORDS
 from oarlock.backends.interface import Call, Step
 from oarlock.codegen.linker import Image
 from oarlock.errors import OutOfRangeError
 from oarlock.ir import Array, Origin, Symbol, TensorType
+from oarlock.ir.cached import cached_property
 from oarlock.ir.sizes import evaluate
 
 # So many threads that no kernel runs in bands.
@@ -116,6 +116,6 @@ class NativeSegment:
 
 def _start_clock(steps: int) -> Array:
     clock = np.zeros(abi.CLOCK_TOTALS + steps, np.int64)
-    clock[abi.CLOCK_READER] = ctypes.cast(LIBC.clock_gettime, ctypes.c_void_p).value or 0
-    clock[abi.CLOCK_LAST] = time.monotonic_ns()
+    clock[abi.CLOCK_READER], clock[abi.CLOCK_KIND] = system_address("clock_gettime"), time.CLOCK_MONOTONIC
+    clock[abi.CLOCK_LAST] = time.clock_gettime_ns(time.CLOCK_MONOTONIC)
     return clock

@@ -5,19 +5,29 @@ import mmap
 import os
 from collections.abc import Callable
 from ctypes import c_int, c_int64, c_size_t, c_void_p
+from functools import cache
+from typing import Any
 
 from oarlock.backends.cpu import abi
 from oarlock.codegen.linker import Image
 from oarlock.errors import UnsupportedError
 from oarlock.ir import Array
 
-LIBC = ctypes.CDLL(None, use_errno=True)
-
 _SIGNATURES = {
     abi.SIZES: [c_void_p, c_int64, c_void_p],
     abi.RUN: [*[c_void_p] * 4, c_int64, c_void_p, c_int64, c_void_p, c_void_p],
     abi.GROW_POOL: [c_void_p, c_int64],
 }
+
+
+@cache
+def system_function(name: str) -> Any:
+    """Of the C library. It is looked up late, since Windows has none and must still import this module."""
+    return ctypes.CDLL(None)[name]
+
+
+def system_address(name: str) -> int:
+    return ctypes.cast(system_function(name), c_void_p).value or 0
 
 
 def address_of(array: Array) -> int:
@@ -35,8 +45,8 @@ class NativeCode:
         if os.uname().machine == "aarch64":
             # ARM's instruction cache does not follow writes.
             ctypes.CDLL("libgcc_s.so.1")["__clear_cache"](c_void_p(base), c_void_p(base + len(image.code)))
-        if LIBC.mprotect(c_void_p(base), c_size_t(len(image.code)), mmap.PROT_READ | mmap.PROT_EXEC):
-            raise UnsupportedError("this system forbids executable memory; use backend='reference'")
+        if system_function("mprotect")(c_void_p(base), c_size_t(len(image.code)), mmap.PROT_READ | mmap.PROT_EXEC):
+            raise UnsupportedError('this system forbids executable memory; load the model with backend="reference"')
 
         def function(name: str) -> Callable[..., int]:
             return ctypes.CFUNCTYPE(c_int, *_SIGNATURES[name])(base + image.exports[name])

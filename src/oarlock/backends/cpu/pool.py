@@ -6,15 +6,14 @@ import threading
 
 from oarlock.backends.aligned import aligned_bytes
 from oarlock.backends.cpu import abi
-from oarlock.backends.cpu.native import LIBC, NativeCode
+from oarlock.backends.cpu.native import NativeCode, system_address
 from oarlock.errors import OarlockError
 
 
 class _Pool:
     def __init__(self) -> None:
         memory = aligned_bytes(abi.POOL_BYTES)
-        addresses = [ctypes.cast(getattr(LIBC, name), ctypes.c_void_p).value for name in abi.SYSTEM_FUNCTIONS]
-        memory.view("uint64")[: len(addresses)] = addresses
+        memory.view("uint64")[: len(abi.SYSTEM_FUNCTIONS)] = list(map(system_address, abi.SYSTEM_FUNCTIONS))
         _keep_forever(memory)
         self.address: int = memory.ctypes.data
         self.threads = 1
@@ -23,7 +22,7 @@ class _Pool:
 
 def pool_address(threads: int, code: NativeCode) -> int:
     """The pool, with enough workers for `threads`. New ones run their loop from `code`."""
-    pool = _pool
+    pool = _started.get("pool") or _started.setdefault("pool", _Pool())
     if pool.threads < threads:
         with pool.lock:
             if pool.threads < threads:
@@ -39,11 +38,8 @@ def _keep_forever(owner: object) -> None:
     ctypes.pythonapi.Py_IncRef(ctypes.py_object(owner))
 
 
-def _start_afresh() -> None:
-    global _pool
-    _pool = _Pool()
-
-
-_pool = _Pool()
-# A forked child has none of its parent's threads.
-os.register_at_fork(after_in_child=_start_afresh)
+# Threads that race to start it all get the same one.
+_started: dict[str, _Pool] = {}
+if hasattr(os, "register_at_fork"):
+    # A forked child has none of its parent's threads.
+    os.register_at_fork(after_in_child=_started.clear)

@@ -1,7 +1,7 @@
 """Which nodes the CUDA back end takes, and the path from a segment to PTX. None of it needs a GPU."""
 
 from collections.abc import Collection
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future
 from dataclasses import dataclass
 
 from oarlock.backends.cuda.assembly import assemble
@@ -15,6 +15,7 @@ from oarlock.backends.generated.fusion import fuse
 from oarlock.backends.generated.refusals import kernel_refusal
 from oarlock.backends.generated.storage import Storage
 from oarlock.backends.interface import Progress
+from oarlock.codegen.helpers import Helpers
 from oarlock.codegen.ptx import kernel_text, start_compiling
 from oarlock.ir import Graph, Node
 from oarlock.ir.sizes import bounds
@@ -43,7 +44,7 @@ class CudaBackend:
         choices: list[list[Kernel]] = []
         by_text: dict[str, Future[bytes]] = {}
         ptx: dict[Kernel, Future[bytes]] = {}
-        with ThreadPoolExecutor(_MOST_HELPERS) as helpers:
+        with Helpers(_MOST_HELPERS) as helpers:
             for group, precision in zip(groups, precisions, strict=True):
                 progress(f"compiling kernel {len(choices) + 1} of {len(groups)} to PTX")
                 choices.append(list(emit_kernels(Job(storage, group, precision))))

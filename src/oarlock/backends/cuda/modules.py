@@ -2,11 +2,11 @@
 
 import os
 from collections.abc import Collection
-from concurrent.futures import ThreadPoolExecutor
 from weakref import WeakValueDictionary
 
 from oarlock.backends.cuda.driver import Gpu
 from oarlock.backends.cuda.program import Code
+from oarlock.codegen.helpers import Helpers
 from oarlock.errors import StateError
 
 _MOST_THREADS = 16
@@ -31,7 +31,7 @@ _loaded: WeakValueDictionary[tuple[Gpu, Code], Module] = WeakValueDictionary()
 def load_modules(gpu: Gpu, codes: Collection[Code]) -> dict[Code, Module]:
     modules = {code: module for code in codes if (module := _loaded.get((gpu, code)))}
     if missing := [code for code in codes if code not in modules]:
-        with ThreadPoolExecutor(min(os.cpu_count() or 1, _MOST_THREADS)) as threads:
+        with Helpers(min(os.cpu_count() or 1, _MOST_THREADS)) as threads:
             for code, module in zip(missing, threads.map(lambda code: Module(gpu, code), missing), strict=True):
                 modules[code] = _loaded[gpu, code] = module
     return modules

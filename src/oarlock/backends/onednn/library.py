@@ -4,7 +4,6 @@ import ctypes
 import functools
 import os
 import platform
-import threading
 import weakref
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -54,9 +53,7 @@ class Library:
         # A look-up in the library also searches those that it links to, so it finds the right OpenMP.
         self._openmp = shared if version.cpu_runtime == api.RUNTIME_OPENMP else None
         self._is_forked = False
-        # Held while primitives are made, so that no fork copies oneDNN's own locks while they are taken.
-        self.making = threading.RLock()
-        os.register_at_fork(before=self.making.acquire, after_in_parent=self.making.release, after_in_child=self._reset)
+        os.register_at_fork(after_in_child=self._reset)
 
     def _bind(self, shared: ctypes.CDLL, name: str, result: Any, arguments: list[Any]) -> None:
         function = self._functions[name] = getattr(shared, f"dnnl_{name}")
@@ -94,7 +91,6 @@ class Library:
 
     def _reset(self) -> None:
         self._is_forked = True
-        self.making.release()
 
 
 def find_library() -> Library:

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from oarlock import primitives as p
+from oarlock.backends.forking import no_fork
 from oarlock.backends.interface import Call
 from oarlock.backends.onednn import api
 from oarlock.backends.onednn.api import Algorithm
@@ -125,7 +126,7 @@ def _prepare(
     narrows = recipe.result.dtype in BYTES and recipe.op in (p.conv, p.matmul, p.pool) and bool(recipe.post_ops)
     if narrows:
         problem.result = problem.result._replace(dtype=FLOAT32)
-    with library.making:
+    with no_fork():
         try:
             description = problem.describe()
             if implementation_of(library, description).startswith("ref") and recipe.op is not p.concat:

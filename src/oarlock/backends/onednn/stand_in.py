@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
 
 from oarlock.backends.interface import Backend, Call, Executable
 from oarlock.backends.reference import ReferenceBackend
 from oarlock.ir import Array, Graph
+from oarlock.ir.cached import cached_property
 
 
 @dataclass(eq=False)

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from oarlock import primitives as p
+from oarlock.backends.forking import no_fork
 from oarlock.backends.interface import Call
 from oarlock.codegen.targets import host_targets
 from oarlock.engine.options import available_cores, check_options
@@ -83,7 +84,8 @@ def _run(op: p.Primitive, attrs: Mapping[str, Any], *arrays: Array) -> Any:
             result = op.kernel(*arrays, **attrs)
             heat.work += _WORK_PER_CALL + _work(arrays, attrs, result)
             return result
-        heat.plan = _compile(op, attrs, variable, arrays[len(variable) :])
+        with no_fork():
+            heat.plan = _compile(op, attrs, variable, arrays[len(variable) :])
     return heat.plan.run([array.transpose(_memory_order(array)) for array in variable], Call({}, _threads()))[0]
 
 

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from oarlock.backends.forking import no_fork
 from oarlock.errors import ArgumentTypeError, InputError, OutOfRangeError
 from oarlock.paddle.core.tensor import Tensor as EagerTensor
 from oarlock.paddle.inference.config import Config
@@ -85,7 +86,8 @@ def _load(config: Config) -> Runner:
     if not isinstance(config, Config):
         raise ArgumentTypeError(f"a predictor is made from a Config, not from {type(config).__name__}")
     source = config._open()
-    return open_runner(source, config._gpu, config.cpu_math_library_num_threads(), config._cpu_options(source))
+    with no_fork():
+        return open_runner(source, config._gpu, config.cpu_math_library_num_threads(), config._cpu_options(source))
 
 
 def _handle(handles: Mapping[str, Tensor], name: str, kind: str) -> Tensor:

@@ -8,6 +8,7 @@ from typing import Protocol, runtime_checkable
 import numpy as np
 from numpy.typing import ArrayLike
 
+from oarlock.backends.forking import no_fork
 from oarlock.engine.engine import Engine, TensorSpec
 from oarlock.engine.loading import load_source
 from oarlock.engine.options import Options
@@ -71,7 +72,7 @@ class _Deferring(_Wrapper):
         self._load: Callable[[], Engine] | None = load
 
     def run(self, feeds: Mapping[str, ArrayLike]) -> dict[str, Array]:
-        with self._lock:
+        with no_fork(), self._lock:
             if self._load:
                 self._engine, self._load = self._load(), None
         return self._engine.run(feeds)
@@ -86,7 +87,7 @@ class _Collecting(_Wrapper):
         self._written: Mapping[str, Profile] | None = None
 
     def run(self, feeds: Mapping[str, ArrayLike]) -> dict[str, Array]:
-        with self._lock:
+        with no_fork(), self._lock:
             results = self._recorder.run(feeds)
             if (profiles := self._recorder.profiles()) != self._written:
                 write_profiles(self._path, profiles)
@@ -108,7 +109,7 @@ class _Rebuilding(_Wrapper):
         self._profiles, self._load, self._deciding = profiles, load, deciding
 
     def run(self, feeds: Mapping[str, ArrayLike]) -> dict[str, Array]:
-        with self._lock:
+        with no_fork(), self._lock:
             arrays = {spec.name: np.asarray(feeds[spec.name]) for spec in self.inputs if spec.name in feeds}
             # The engine itself says what is wrong with inputs that the model can never take.
             if len(arrays) == len(self.inputs) and all(_suits(spec, arrays[spec.name]) for spec in self.inputs):

@@ -2,6 +2,7 @@
 
 import math
 import operator
+import threading
 from collections.abc import Sequence
 from functools import partialmethod
 
@@ -14,7 +15,9 @@ from oarlock.ir import Array
 from oarlock.paddle.lite.enums import PrecisionType, TargetType
 
 
-class Tensor:
+class Tensor(threading.local):
+    """Each thread sees its own value, so threads that share a predictor never get each other's answers."""
+
     def __init__(self, spec: TensorSpec) -> None:
         self._name, self._dtype = spec.name, spec.dtype
         self._array: Array | None = None

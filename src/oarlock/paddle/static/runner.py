@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from oarlock.backends.forking import no_fork
 from oarlock.ir import Array, Value
 from oarlock.paddle.core.mutation import writable_array
 from oarlock.paddle.core.writes import is_lent, write_clock, written_since
@@ -26,12 +27,13 @@ class Runner:
         self._lock = threading.Lock()
         if self._updates or (recorder.followers and not for_test):
             self._feed_weights(list(self._extract().constants))
-        self._compile()
+        with no_fork():
+            self._compile()
 
     def run(self, feeds: Mapping[str, Any]) -> list[Array]:
         """Feeds that the results do not need are passed over."""
         captured = self._recorder.captured
-        with self._lock:
+        with no_fork(), self._lock:
             if self._is_stale():
                 self._feed_weights(list(self._compiled_in))
                 self._compile()
