@@ -13,6 +13,19 @@ class InputError(OarlockError):
     """The arrays fed to a model are not what it takes."""
 
 
+class ModelMemoryError(ModelError, MemoryError):
+    """The process cannot have the memory that reading or compiling a model takes."""
+
+
+class InputMemoryError(InputError, MemoryError):
+    """The process cannot have the memory that a run on these inputs takes."""
+
+    @classmethod
+    def describe(cls, shapes: dict[str, tuple[int, ...]], cause: MemoryError) -> "InputMemoryError":
+        given = "".join(f", input {name!r} has shape {list(shape)}" for name, shape in shapes.items())
+        return cls(f"out of memory{given}; feed a smaller input or batch ({cause})")
+
+
 class UnsupportedError(OarlockError, NotImplementedError):
     """The request is valid, but Oarlock cannot serve it."""
 

@@ -2,6 +2,7 @@
 
 import gzip
 import io
+import lzma
 import tarfile
 
 import numpy as np
@@ -80,7 +81,12 @@ def test_damage_is_refused(tmp_path, model):
     whole = pack(tmp_path / "m.tar", files_of(model)).read_bytes()
     stored = gzip.compress(whole, compresslevel=0)
     wrong_weight = stored.replace(np.float32(20).tobytes(), np.float32(21).tobytes())
-    for content in (wrong_weight, whole.replace(b".pdiparams", b".pdiparamz"), b"<html>Not Found</html>"):
+    xz = lzma.compress(whole + np.random.default_rng(0).bytes(1 << 17))
+    wrong_xz = xz[:-100] + bytes(100)
+    odd_header = tarfile.TarInfo("inference.json")
+    odd_header.pax_headers = {"GNU.sparse.size": "large"}
+    others = wrong_weight, wrong_xz, odd_header.tobuf(tarfile.PAX_FORMAT)
+    for content in (*others, whole.replace(b".pdiparams", b".pdiparamz"), b"<html>Not Found</html>"):
         (tmp_path / "m.tar").write_bytes(content)
         with pytest.raises(oarlock.ModelError, match=r"m\.tar is damaged"):
             oarlock.load(tmp_path / "m.tar")

@@ -5,6 +5,7 @@ import re
 import pytest
 
 import oarlock
+from tests.support.model_files import LegacyModel, PirModel
 
 
 def assert_refused(graph, reason=""):
@@ -64,3 +65,17 @@ def test_any_one_byte_changed_loads_or_raises_an_oarlock_error(tmp_path, model):
         except oarlock.OarlockError:
             refused += 1
     assert refused > len(content) // 2
+
+
+@pytest.mark.parametrize("names", [("x", []), ("x", "x")])
+def test_names_that_cannot_be_keys(tmp_path, names):
+    model = PirModel()
+    model.output(model.op("add", *(model.input(name, [-1]) for name in names)))
+    assert_refused(model.save(tmp_path), "a name is no text, or two inputs share one")
+
+
+def test_two_inputs_in_one_column(tmp_path):
+    model = LegacyModel()
+    x, model.input_count = model.input("x", [-1]), 0
+    model.output(model.op("elementwise_add", {"X": x, "Y": model.input("y", [-1])}))
+    assert_refused(model.save(tmp_path), "'x' is read where nothing has written it")

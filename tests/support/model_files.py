@@ -180,3 +180,19 @@ def affine_model(suffix, weight, bias):
     else:
         model.output(model.op("elementwise_add", {"X": model.op("matmul_v2", {"X": x, "Y": w}), "Y": b}))
     return model
+
+
+def nested_branches(depth):
+    """Negates `x` if `flag` is set, which it asks `depth` times over, as a chain of `elif` would."""
+    model = PirModel()
+    x, flag = model.input("x", [-1]), model.input("flag", [1], "bool")
+    inner = model.op("scale", x, model.op("full", shape=[1], value=-1.0, dtype={"#": "1.a_dtype", "D": "float32"}))
+    body = [model.ops.pop(-2), model.ops.pop()]
+    for number in range(100, 100 + depth):
+        sides = [[*ops, {"#": "2.yield", "I": [{"%": given}], "O": []}] for ops, given in ((body, inner), ([], x))]
+        regions = [{"blocks": [{"args": [], "ops": ops}]} for ops in sides]
+        result = model._result("float32", [-1]) | {"%": number}
+        body, inner = [{"#": "1.if", "I": [{"%": flag}], "O": [result], "regions": regions}], number
+    model.ops += body
+    model.output(inner)
+    return model

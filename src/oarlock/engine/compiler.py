@@ -9,6 +9,7 @@ from oarlock.backends.interface import Executable, Progress, Step
 from oarlock.engine.backends import markers_for
 from oarlock.engine.body_source import BodySource
 from oarlock.engine.control import Body, Branch, Loop
+from oarlock.engine.growth import growths_in
 from oarlock.engine.lowering import lower
 from oarlock.engine.marking import PlainMarker, marks_for_program, marks_of, optimize_and_partition
 from oarlock.engine.options import Options, check_options
@@ -106,6 +107,7 @@ def compile_graph(graph: Graph, options: Options, progress: Progress = lambda ac
     origins = list(dict.fromkeys(node.origin for node in graph.nodes if node.outputs))
     progress("optimising the graph")
     segments = run_passes(graph, options, markers)
+    growths = growths_in(graph)
 
     numbers = {value: number for number, value in enumerate(graph.inputs)}
 
@@ -143,6 +145,7 @@ def compile_graph(graph: Graph, options: Options, progress: Progress = lambda ac
         {position: value.data for value, position in numbers.items() if value.data is not None},
         may_draw=any(node.regions or (isinstance(node.op, Primitive) and not node.op.pure) for node in graph.nodes),
         marks=marks_of(origins, segments, [marker.backend for marker in markers]),
+        growths=growths,
     )
 
 

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 from numpy.typing import ArrayLike
 
-from oarlock.errors import InputError
+from oarlock.errors import InputError, InputMemoryError
 from oarlock.ir import Array, DType, TensorType
 from oarlock.ir.types import format_shape, is_float, is_integer
 
@@ -54,13 +54,20 @@ def as_array(name: str, feed: ArrayLike, dtype: DType) -> Array:
     # An integer array for a float input is most often an image that nobody has normalised. A list is meant.
     plain_numbers = is_integer(array.dtype) and isinstance(feed, list | tuple | int)
     if is_float(dtype) and (is_float(array.dtype) or plain_numbers):
-        return array.astype(dtype)
+        return _converted(name, array, dtype)
     if not (is_integer(dtype) and is_integer(array.dtype)):
         raise wrong_dtype(name, array.dtype, dtype)
-    converted = array.astype(dtype)
+    converted = _converted(name, array, dtype)
     if not np.array_equal(converted, array):
         raise InputError(f"input {name!r} must be {dtype}, which cannot hold {array[converted != array][0]}")
     return converted
+
+
+def _converted(name: str, array: Array, dtype: DType) -> Array:
+    try:
+        return array.astype(dtype)
+    except MemoryError as error:
+        raise InputMemoryError.describe({name: array.shape}, error) from None
 
 
 def wrong_dtype(name: str, given: DType | str, wanted: DType) -> InputError:

@@ -6,7 +6,7 @@ from oarlock.engine.control_lowering import lower_control
 from oarlock.engine.profile import Profile
 from oarlock.engine.reading_builder import ReadingBuilder
 from oarlock.engine.trial import Trial
-from oarlock.errors import UnsupportedError
+from oarlock.errors import OperandError, UnsupportedError
 from oarlock.ir import Graph, Value
 from oarlock.ir.regions import needed_nodes
 from oarlock.ir.rewrite import remove_dead_nodes
@@ -17,7 +17,8 @@ class Lowered(dict[Value, Value]):
 
     def __missing__(self, value: Value) -> Value:
         if value.data is None:
-            assert value.node is not None
+            if value.node is None:
+                raise OperandError(f"{value.name!r} is read where nothing has written it")
             raise UnsupportedError(f"{value.node.origin}: a result that only training needs is used")
         return self.setdefault(value, Value.constant(value.data, value.name))
 

@@ -7,9 +7,11 @@ from typing import TYPE_CHECKING, cast
 import numpy as np
 
 from oarlock.backends.interface import Call, Executable, Step
+from oarlock.engine.growth import Growth
 from oarlock.engine.marks import Mark
 from oarlock.engine.profile import Profile
 from oarlock.engine.readings import Checkpoint, match
+from oarlock.errors import InputMemoryError
 from oarlock.ir import Array, Guard, Symbol, TensorType
 from oarlock.ir.cached import cached_property
 
@@ -51,6 +53,7 @@ class Plan:
     profiles: dict[str, Profile] = field(default_factory=dict)
     # The inputs whose values decide shapes.
     deciding_inputs: frozenset[str] = frozenset()
+    growths: list[Growth] = field(default_factory=list)
 
     @property
     def steps(self) -> list[Step]:
@@ -99,6 +102,15 @@ class Plan:
         """With a `gpu`, any input may be a `DeviceArray` on it, and every result is one."""
         if gpu or self._uses_gpu:
             return cast("list[Array]", self._handover.run(inputs, call, gpu))
+        try:
+            return self._run_on_host(inputs, call)
+        except InputMemoryError:
+            raise
+        except MemoryError as error:
+            shapes = {name: array.shape for name, array in zip(self.inputs, inputs, strict=True)}
+            raise InputMemoryError.describe(shapes, error) from None
+
+    def _run_on_host(self, inputs: Sequence[Array], call: Call) -> list[Array]:
         tensors = dict(enumerate(inputs)) | self.constants
         taken = set(tensors)
         for stage in self.stages:

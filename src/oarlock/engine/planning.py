@@ -1,12 +1,15 @@
 """Gets a model's plan from the cache or from the compiler."""
 
+from contextlib import suppress
+
 from oarlock.engine import cache
 from oarlock.engine.options import Options
 from oarlock.engine.plan import Plan
 from oarlock.engine.progress import terminal_progress
 from oarlock.engine.routine import Example
 from oarlock.engine.source import ModelSource
-from oarlock.errors import ModelError, OperandError
+from oarlock.errors import ModelError, ModelMemoryError, OperandError
+from oarlock.ir.limits import too_deep
 
 # The back ends whose plans are kept, in the cache and in engine files.
 KEPT_BACKENDS = ("cpu", "cuda")
@@ -21,7 +24,8 @@ def plan_for(source: ModelSource, options: Options) -> Plan:
         except OperandError as error:
             raise ModelError(f"{source.path} is not a valid model: {error}") from error
         if entry:
-            cache.write_entry(entry, plan)
+            with suppress(RecursionError):  # Pickle cannot follow some 40 nested branches.
+                cache.write_entry(entry, plan)
     return plan
 
 
@@ -31,5 +35,12 @@ def compile_source(source: ModelSource, options: Options, example: Example | Non
         from oarlock.engine.backends import require_profiles
         from oarlock.engine.compiler import compile_program
 
-        require_profiles(program := source.read(), options)
-        return compile_program(program, options, example, progress)
+        try:
+            require_profiles(program := source.read(), options)
+            return compile_program(program, options, example, progress)
+        except MemoryError as error:
+            purpose = "" if example is None else " for this input"
+            cause = f" ({error})" if str(error) else ""
+            raise ModelMemoryError(f"out of memory while compiling {source.path}{purpose}{cause}") from None
+        except RecursionError:
+            raise too_deep(str(source.path)) from None

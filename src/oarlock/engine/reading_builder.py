@@ -13,7 +13,8 @@ from oarlock.engine.trial import Trial
 from oarlock.errors import InputError, OarlockError, OperandError, UnsupportedError
 from oarlock.ir import Array, Condition, Expr, Graph, Node, Shape, Size, Symbol, TensorType, Value, require
 from oarlock.ir.builder import DependsOnDataError, TypedOp
-from oarlock.ir.sizes import evaluate, likely_value, proved_at_least, symbols_of
+from oarlock.ir.limits import MOST_PRIMITIVES, bytes_spanned, excess
+from oarlock.ir.sizes import bounds, evaluate, likely_value, proved_at_least, symbols_of
 from oarlock.ir.types import INT64, UNKNOWN, is_integer
 from oarlock.operators import Operator
 from oarlock.passes.folding import FoldingBuilder
@@ -52,6 +53,7 @@ class ReadingBuilder(FoldingBuilder):
         array = self._trial.inputs[len(self.graph.inputs)] if self._trial else None
         profile = self._profiles.get(declared.name)
         value = Value(self._type_for(declared.name, declared.type, array, profile), declared.name)
+        self._check_bytes(value.type, f"as input {declared.name!r}, ")
         if profile and profile.values:
             self._ranges[value] = profile.values
         self.graph.inputs.append(value)
@@ -73,7 +75,7 @@ class ReadingBuilder(FoldingBuilder):
             raise
         except (OarlockError, LookupError, TypeError, ValueError, AttributeError, ArithmeticError) as error:
             # Attributes come from the file, so one of the wrong kind can trip an operator anywhere.
-            message = f"{node.origin} on {', '.join(str(value.type) for value in inputs)}: {error}"
+            message = f"{node.origin} on {', '.join(str(value.type) for value in inputs) or 'no operand'}: {error}"
             if self.has_read and self.example is None:
                 raise DependsOnDataError(message) from error  # The fault may lie in what was assumed of the data.
             raise OperandError(message) from error
@@ -84,7 +86,17 @@ class ReadingBuilder(FoldingBuilder):
             self.read_type(result)
         elif self._read and op in _GROWING:
             require(Condition(_MOST_ELEMENTS, ">=", result.type.count), "a tensor must fit in memory")
+        self._check_bytes(result.type)
+        if len(self.graph.nodes) > MOST_PRIMITIVES:
+            raise OperandError(f"the graph lowers to over {MOST_PRIMITIVES:,} primitives, which is the limit")
         return result
+
+    def _check_bytes(self, type: TensorType, subject: str = "") -> None:
+        """Without a trial, at the least sizes. `Growth` covers the others."""
+        example = self.example
+        sizes = (int(max(bounds(size)[0], 0)) if example is None else evaluate(size, example) for size in type.shape)
+        if problem := excess(bytes_spanned(type.dtype.itemsize, sizes)):
+            raise OperandError(subject + problem)
 
     def guard(self, condition: Condition, rule: str, alternatives: Sequence[Condition] = ()) -> None:
         if self.example is not None and not condition.holds(self.example):

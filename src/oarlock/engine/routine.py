@@ -10,7 +10,7 @@ import numpy as np
 from oarlock.backends.interface import Call, Step
 from oarlock.engine.plan import Plan
 from oarlock.engine.readings import MismatchError
-from oarlock.engine.size_advice import describe_broken_guard
+from oarlock.engine.size_advice import describe_broken_guard, describe_excess
 from oarlock.errors import InputError, OperandError
 from oarlock.ir import Array, Symbol
 
@@ -127,8 +127,11 @@ class Routine:
 def _admit(plan: Plan, shapes: _Shapes) -> dict[Symbol, int] | None:
     """The sizes, or None if the shapes may suit another variant. Raises if they can suit none."""
     sizes = plan.bind(shapes)
-    guard = None if sizes is None else plan.broken_guard(sizes)
-    if sizes is None or guard is None:
+    if sizes is None:
+        return None
+    if (guard := plan.broken_guard(sizes)) is None:
+        if problem := describe_excess(plan, sizes):
+            raise InputError(problem)
         return sizes
     # A guard that follows a reading may fail only because of what was assumed there.
     if plan.checkpoints or any(case.holds(sizes) for case in guard.alternatives):

@@ -80,5 +80,8 @@ def _quantizes(program: Graph) -> bool:
 
 def _as_if_cached(plan: Plan) -> Plan:
     buffers: list[pickle.PickleBuffer] = []
-    copy: Plan = pickle.loads(pickle.dumps(plan, 5, buffer_callback=buffers.append), buffers=buffers)
+    try:
+        copy: Plan = pickle.loads(pickle.dumps(plan, 5, buffer_callback=buffers.append), buffers=buffers)
+    except RecursionError:
+        raise UnsupportedError("the model's branches and loops are nested too deeply for an engine file") from None
     return copy

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping
 
 from oarlock.engine.plan import Plan
 from oarlock.ir import Guard, Symbol
+from oarlock.ir.limits import bytes_spanned, excess
 from oarlock.ir.sizes import evaluate, symbols_of
 from oarlock.ir.types import format_shape
 
@@ -22,6 +23,16 @@ def describe_broken_guard(plan: Plan, guard: Guard, sizes: Mapping[Symbol, int])
             parts.append(f"input {name!r} has shape {shape}" + (f", but {' or '.join(advice)}" if advice else ""))
     left, right = evaluate(condition.left, sizes), evaluate(condition.right, sizes)
     return f"{'; '.join(parts)}. At {guard.origin}, {guard.rule}: {condition} fails as {left} and {right}"
+
+
+def describe_excess(plan: Plan, sizes: Mapping[Symbol, int]) -> str | None:
+    """Says which tensor these sizes would make too large, if any."""
+    for growth in plan.growths:
+        if problem := excess(bytes_spanned(growth.unit_bytes, (evaluate(size, sizes) for size in growth.sizes))):
+            shapes = {name: format_shape(evaluate(s, sizes) for s in type.shape) for name, type in plan.inputs.items()}
+            given = "; ".join(f"input {name!r} has shape {shape}" for name, shape in shapes.items())
+            return f"{given}. At {growth.origin}, {problem}; feed a smaller input or batch"
+    return None
 
 
 def _advise(plan: Plan, sizes: Mapping[Symbol, int], axis: int, symbol: Symbol) -> str | None:

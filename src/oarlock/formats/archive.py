@@ -1,5 +1,6 @@
 """Reads a model straight out of a tar archive. Nothing is unpacked, so a member's name never reaches the disk."""
 
+import lzma
 import tarfile
 import zlib
 from collections.abc import Iterator
@@ -8,11 +9,24 @@ from pathlib import Path
 from typing import IO
 
 from oarlock.errors import ModelError
-from oarlock.formats.files import ModelFiles, Reader, only_model
+from oarlock.formats.files import ModelFiles, Reader, only_model, refuse_mistaken
 
 MOST_BYTES = 4 << 30
 MOST_MEMBERS = 20_000
-_MOST_PADDING = 1 << 24
+_MOST_PADDING = _MOST_HEADER_BYTES = 1 << 24
+_EXTENDED_HEADERS = (b"x", b"X", b"g", b"L", b"K")
+_DAMAGE = (tarfile.TarError, EOFError, OSError, zlib.error, lzma.LZMAError)
+
+
+class _Member(tarfile.TarInfo):
+    def _proc_member(self, archive: tarfile.TarFile) -> tarfile.TarInfo:
+        """tarfile's hook for subclasses. It would read an extended header whole, however long that claims to be."""
+        if self.type in _EXTENDED_HEADERS and not 0 <= self.size <= _MOST_HEADER_BYTES:
+            raise tarfile.TarError(f"a header has {self.size:,} bytes")
+        try:
+            return super()._proc_member(archive)  # type: ignore[misc, no-any-return]
+        except (ValueError, IndexError, RecursionError):
+            raise tarfile.TarError("a header is malformed") from None
 
 
 def check_size(path: Path, size: int) -> None:
@@ -23,8 +37,10 @@ def check_size(path: Path, size: int) -> None:
 @contextmanager
 def open_archive(path: Path, file: IO[bytes]) -> Iterator[tuple[ModelFiles, Reader]]:
     """Members are named as if the archive were a folder."""
+    refuse_mistaken(path, file.read(tarfile.BLOCKSIZE))
+    file.seek(0)
     try:
-        with tarfile.open(fileobj=file) as archive:
+        with tarfile.open(fileobj=file, tarinfo=_Member) as archive:
             members = _list_members(path, archive)
 
             def read(name: Path) -> bytes | None:
@@ -35,7 +51,7 @@ def open_archive(path: Path, file: IO[bytes]) -> Iterator[tuple[ModelFiles, Read
                 return content.read() if content else None
 
             yield only_model(path, members, read, "unpack it and give the path of one"), read
-    except (tarfile.TarError, EOFError, OSError, zlib.error) as error:
+    except _DAMAGE as error:
         # Where no way to open it works, tarfile lists them all, on many lines.
         cause = "" if "\n" in str(error) else f" ({error})"
         raise ModelError(f"{path} is damaged, cut short, or not a tar archive{cause}") from None
@@ -45,7 +61,7 @@ def _list_members(path: Path, archive: tarfile.TarFile) -> dict[Path, tarfile.Ta
     members, size = {}, 0
     for count, member in enumerate(archive, 1):
         # By the header, before any of the data is decompressed.
-        size += member.size
+        size += abs(member.size)
         check_size(path, size)
         if count > MOST_MEMBERS:
             raise ModelError(f"{path} holds over {MOST_MEMBERS:,} files, the limit for an archive; unpack it first")

@@ -7,6 +7,7 @@ from typing import Any
 
 from oarlock.errors import ModelError, UnsupportedError
 from oarlock.ir import DType, Graph, Node, Origin, TensorType, Value
+from oarlock.ir.limits import MOST_NESTING, too_deep
 from oarlock.ir.types import FLOAT32
 from oarlock.operators import Operator
 
@@ -16,6 +17,7 @@ class Draft:
         self.path = path
         self.graph = Graph()
         self.parameters: dict[str, Value] = {}
+        self._depth = 0
         self._outputs: list[tuple[int, str, Value]] = []
         self._unsupported: Counter[str] = Counter()
         self._type_errors: list[UnsupportedError] = []
@@ -35,11 +37,13 @@ class Draft:
     @contextmanager
     def nested(self, body: Graph) -> Iterator[None]:
         """Meanwhile, nodes go to `body`."""
-        outer, self.graph = self.graph, body
+        if self._depth == MOST_NESTING:
+            raise too_deep(self.path)
+        outer, self.graph, self._depth = self.graph, body, self._depth + 1
         try:
             yield
         finally:
-            self.graph = outer
+            self.graph, self._depth = outer, self._depth - 1
 
     def refuse(self, what: str) -> None:
         self._unsupported[what] += 1
@@ -58,7 +62,7 @@ class Draft:
         return self.graph.nodes[-1]
 
     def add_output(self, column: int, name: str, value: Value) -> None:
-        self._outputs.append((column, name, value))
+        self._outputs.append((int(column), name, value))
 
     def finish(self) -> None:
         if self._unsupported:
@@ -68,6 +72,10 @@ class Draft:
             raise UnsupportedError(f"{self.path}: {self._type_errors[0]}")
         if not self._outputs:
             raise ModelError(f"{self.path} has no outputs; it is cut short or was not saved for inference")
+        inputs = [value.name for value in self.graph.inputs]
+        names = [*inputs, *self.parameters, *(name for _, name, _ in self._outputs)]
+        if not all(isinstance(name, str) for name in names) or len(set(inputs)) < len(inputs):
+            raise ModelError(f"{self.path} is damaged: a name is no text, or two inputs share one")
         for _, name, value in sorted(self._outputs, key=lambda output: output[0]):
             # Results are returned by name, so a variable that is fetched twice needs a second one.
             while name in self.graph.output_names:

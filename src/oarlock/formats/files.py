@@ -19,6 +19,10 @@ ARCHIVE_SUFFIXES = (".tar", ".tar.gz", ".tgz")
 LITE_SUFFIX = ".nb"
 ENGINE_SUFFIX = ".oar"
 ENGINE_MANIFEST = "oarlock.json"
+CURE = "download or export it again"
+
+_LFS_POINTER = b"version https://git-lfs"
+_PICKLE_STARTS = (b"\x80\2", b"\x80\3", b"\x80\4")
 
 # Gives a file's content, or None if there is no such file.
 Reader = Callable[[Path], bytes | None]
@@ -31,6 +35,18 @@ class ModelFiles:
     weights: Path
     # If so, `weights` is a folder with one file for each parameter, named after it.
     scattered: bool = False
+
+
+def refuse_mistaken(path: Path, start: bytes) -> None:
+    """Some files are often given in the place of a model's, and their first bytes show it."""
+    if start.startswith(_LFS_POINTER):
+        raise ModelError(f"{path} is only a Git LFS pointer; fetch the file with `git lfs pull`")
+    if start.startswith(_PICKLE_STARTS):
+        raise _checkpoint_error(path)
+
+
+def _checkpoint_error(path: Path) -> ModelError:
+    return ModelError(f"{path} is a training checkpoint; export the model with paddle.jit.save")
 
 
 def is_archive(path: Path) -> bool:
@@ -55,7 +71,7 @@ def find_model(path: str | os.PathLike[str]) -> ModelFiles:
         if given.name in OLD_WEIGHTS_NAMES:
             return _model_in(given.parent)
         if given.suffix == ".pdparams":
-            raise ModelError(f"{given} is a training checkpoint; export the model with paddle.jit.save")
+            raise _checkpoint_error(given)
         if given.suffix != WEIGHTS_SUFFIX:
             raise ModelError(f"{given} is not a Paddle model: a .json, .pdmodel, __model__, .nb, .oar or .tar file")
         given = given.with_suffix("")

@@ -7,6 +7,7 @@ from google.protobuf.message import DecodeError
 
 from oarlock.errors import ModelError, UnsupportedError
 from oarlock.formats.draft import Draft
+from oarlock.formats.files import CURE
 from oarlock.formats.legacy_arrays import ARRAY_OPERATORS, read_array_operator
 from oarlock.formats.legacy_control import CONTROL_OPERATORS, BlockReader
 from oarlock.formats.legacy_table import TRANSLATIONS
@@ -14,6 +15,7 @@ from oarlock.formats.legacy_variables import Variables, slots_of
 from oarlock.formats.schema import ATTR_FIELDS, ProgramDesc
 from oarlock.formats.translation import translate
 from oarlock.ir import Origin, Value
+from oarlock.ir.limits import check_operator_count
 from oarlock.operators import OPERATORS
 
 _KNOWN = {*TRANSLATIONS, *ARRAY_OPERATORS, *CONTROL_OPERATORS, "feed", "fetch"}
@@ -25,9 +27,10 @@ def read_legacy(content: bytes, path: str, new_draft: Callable[[str], Draft] = D
     try:
         program = ProgramDesc.FromString(content)
     except DecodeError:
-        raise ModelError(f"{path} is damaged or cut short: it does not parse as a Paddle program") from None
+        raise ModelError(f"{path} is damaged or cut short: it is no valid Paddle program; {CURE}") from None
     if not program.blocks:
         raise ModelError(f"{path} holds no program")
+    check_operator_count(path, sum(len(block.ops) for block in program.blocks))
     variables = Variables(new_draft(path), program.blocks)
     reader = _Reader(variables)
     blocks = BlockReader(variables, program.blocks, reader.read)

@@ -11,9 +11,11 @@ from oarlock.errors import ModelError, UnsupportedError
 from oarlock.formats.arrays import Arrays, Content, TensorArray, tensors_of
 from oarlock.formats.control import Body, add_control
 from oarlock.formats.draft import Draft
+from oarlock.formats.files import CURE
 from oarlock.formats.pir_signatures import parameter_name
 from oarlock.formats.schema import DTYPE_NAMES
 from oarlock.ir import DType, Graph, Origin, TensorType, Value
+from oarlock.ir.limits import check_operator_count, too_deep
 from oarlock.ir.types import FLOAT32, dtype_named
 from oarlock.operators import OPERATORS
 
@@ -41,10 +43,14 @@ _STATISTICS = ("batch_norm", "quantize", "moving_average", "rnn")
 
 
 def read_pir(content: bytes, path: str) -> Draft:
+    # Each operator lists its results under this key. Parsed, the text takes ten times the memory.
+    check_operator_count(path, content.count(b'"O":'))
     try:
         document = json.loads(content)
+    except RecursionError:
+        raise too_deep(path) from None
     except ValueError as error:
-        raise ModelError(f"{path} is damaged or cut short: it is not valid JSON ({error})") from None
+        raise ModelError(f"{path} is damaged or cut short: it is not valid JSON ({error}); {CURE}") from None
     header = document.get("base_code") if isinstance(document, dict) else None
     if not isinstance(header, dict) or header.get("magic") != "pir":
         raise ModelError(f"{path} is JSON, but not a Paddle graph")

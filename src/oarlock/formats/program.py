@@ -7,24 +7,21 @@ from pathlib import Path
 
 from oarlock.errors import ModelError, OarlockError, UnsupportedError
 from oarlock.formats.draft import Draft
-from oarlock.formats.files import OLD_WEIGHTS_NAMES, ModelFiles, Reader
+from oarlock.formats.files import CURE, OLD_WEIGHTS_NAMES, ModelFiles, Reader, refuse_mistaken
 from oarlock.formats.legacy import read_legacy
 from oarlock.formats.pir import read_pir
 from oarlock.formats.weights import attach_weights
 from oarlock.ir import Graph
 
-_LFS_POINTER = b"version https://git-lfs"
-
 
 def read_program(files: ModelFiles, read: Reader) -> Graph:
     def content_of(path: Path) -> bytes | None:
         content = read(path)
-        if content and content.startswith(_LFS_POINTER):
-            raise ModelError(f"{path} is only a Git LFS pointer; fetch the file with `git lfs pull`")
+        refuse_mistaken(path, content or b"")
         return content
 
     if not (graph := content_of(files.graph)):
-        raise ModelError(f"{files.graph} is empty")
+        raise ModelError(f"{files.graph} is empty; {CURE}")
     draft = _read_graph(files.graph, graph)
     if files.scattered:
         for name, parameter in draft.parameters.items():
@@ -44,7 +41,8 @@ def read_program(files: ModelFiles, read: Reader) -> Graph:
 
 def is_pir(path: Path, content: bytes) -> bool:
     """A file may have any name. A legacy one opens with the tag of its first block, which is a newline."""
-    return bool(re.match(rb'\s*\{\s*"', content)) or (path.suffix == ".json" and not content.startswith(b"\n"))
+    is_object = re.match(rb'(\xef\xbb\xbf)?\s*\{\s*"', content)
+    return bool(is_object) or (path.suffix == ".json" and not content.startswith(b"\n"))
 
 
 def _read_graph(path: Path, content: bytes) -> Draft:
@@ -63,6 +61,6 @@ def blaming(path: Path) -> Iterator[None]:
         raise UnsupportedError(f"{path}: {error}") from None
     except OarlockError:
         raise
-    except (LookupError, TypeError, ValueError, AttributeError, RecursionError) as error:
+    except (LookupError, TypeError, ValueError, AttributeError, ArithmeticError, RecursionError) as error:
         # The readers follow the format; a file that departs from it trips them wherever it does.
         raise ModelError(f"{path} is damaged: a part is missing or malformed ({error!r})") from error

@@ -15,6 +15,7 @@ import xxhash
 
 from oarlock.errors import ModelError
 from oarlock.formats.atomic import replacing
+from oarlock.formats.files import refuse_mistaken
 from oarlock.formats.held_bytes import HeldBytes
 
 _SEAL_LABEL = b"xxh3-128 "
@@ -46,6 +47,7 @@ class SealedZip:
     def __init__(self, path: Path, held: HeldBytes | None = None) -> None:
         self._path, self._bytes = path, held or HeldBytes(path)
         self._size = self._bytes.size
+        refuse_mistaken(path, self._bytes.open().read(_HEADER.size))
         with self._parsing():
             self._archive = zipfile.ZipFile(self._bytes.open())
 

@@ -8,6 +8,7 @@ import numpy as np
 from google.protobuf.message import DecodeError
 
 from oarlock.errors import ModelError
+from oarlock.formats.files import CURE
 from oarlock.formats.schema import DTYPE_CODES, DTYPE_NAMES, TensorDesc, dtype_from_code
 from oarlock.ir import Array, TensorType, Value
 from oarlock.ir.types import UNKNOWN, is_float
@@ -47,7 +48,7 @@ class _Cursor:
         if (missing := self.offset + count - len(self.content)) > 0:
             raise ModelError(
                 f"{self.path} ends at least {missing} bytes too soon, in {self.place}; "
-                "it is cut short or belongs to another model"
+                f"it is cut short or belongs to another model; {CURE}"
             )
         self.offset += count
         return self.content[self.offset - count : self.offset]

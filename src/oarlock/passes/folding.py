@@ -3,10 +3,9 @@
 They happen as each node is built, since an operator needs the folded value of a shape to give its own.
 """
 
+import math
 from collections.abc import Mapping, Sequence
 from typing import Any
-
-import numpy as np
 
 from oarlock import primitives as p
 from oarlock.ir import Builder, Graph, Node, TensorType, Value
@@ -16,6 +15,8 @@ from oarlock.ir.types import INT32, INT64, static_shape
 
 # A folded result may outgrow its operands by this many elements. Past that it is cheaper to compute each run.
 _GROWTH_LIMIT = 1 << 16
+# Nor do operands add up beyond this many, or a few nodes that each double a constant would fill the memory.
+_MOST_JOINED = 1 << 26
 
 
 class FoldingBuilder(Builder):
@@ -30,7 +31,9 @@ def _fold(op: TypedOp, inputs: Sequence[Value], attrs: Mapping[str, Any], type: 
     operands = [elements for value in inputs if (elements := p.known_elements(value)) is not None]
     if len(operands) < len(inputs) or static_shape(type.shape) is None or _is_symbolic(attrs):
         return None
-    if int(np.prod(static_shape(type.shape) or ())) > sum(array.size for array in operands) + _GROWTH_LIMIT:
+    counts = [array.size for array in operands]
+    allowed = min(sum(counts), max([*counts, _MOST_JOINED])) + _GROWTH_LIMIT
+    if math.prod(static_shape(type.shape) or ()) > allowed:
         return None
     if all(value.data is not None for value in inputs):
         return Value.constant(op.compute(*operands, **attrs))

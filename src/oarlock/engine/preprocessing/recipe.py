@@ -2,6 +2,7 @@
 
 import inspect
 from collections.abc import Sequence
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +19,7 @@ from oarlock.ir import Array
 
 _Listed = tuple[str, dict[str, Any]]
 
+_MOST_ALIASED = 1_000_000
 # These prepare the labels in training, and leave the image alone.
 _FOR_TRAINING = ("LabelEncode", "TableBoxEncode", "KeepKeys")
 # What PaddleX feeds a model whose file gives only its name and its shapes.
@@ -74,10 +76,24 @@ def _as_input(array: Array, dtype: Any) -> Array:
     return np.ascontiguousarray(array, np.float32 if array.dtype.kind == "f" else dtype)
 
 
+class _BoundedLoader(yaml.SafeLoader):
+    """Aliases of aliases can make a few lines stand for more than the memory holds."""
+
+    def construct_document(self, node: yaml.Node) -> Any:
+        @cache
+        def characters(part: yaml.Node | tuple[yaml.Node, yaml.Node]) -> int:
+            content = part if isinstance(part, tuple) else part.value
+            return len(content) if isinstance(content, str) else 1 + sum(map(characters, content))
+
+        if characters(node) > self.index + _MOST_ALIASED:
+            raise ValueError(f"its aliases add over {_MOST_ALIASED:,} characters, which is the limit")
+        return super().construct_document(node)
+
+
 def _parse(path: Path, content: bytes) -> Any:
     try:
-        return yaml.safe_load(content)
-    except (yaml.YAMLError, ValueError, RecursionError) as error:
+        return yaml.load(content, _BoundedLoader)
+    except (yaml.YAMLError, ValueError, LookupError, AttributeError, RecursionError) as error:
         mark = getattr(error, "problem_mark", None)
         cause = getattr(error, "problem", None) or str(error).partition("\n")[0]
         raise ModelError(f"{path} is not valid YAML{f' on line {mark.line + 1}' if mark else ''}: {cause}") from None
