@@ -1,5 +1,6 @@
 """Has NVIDIA's assembler check PTX, which needs no GPU."""
 
+import re
 import subprocess
 import tempfile
 from functools import cache
@@ -14,9 +15,10 @@ def _ptxas():
 
 
 @cache
-def assemble(ptx):
-    for architecture in ARCHITECTURES:
-        with tempfile.TemporaryDirectory() as folder:
-            command = [_ptxas(), f"-arch={architecture}", "-o", f"{folder}/kernel.cubin", "-"]
-            done = subprocess.run(command, input=ptx, capture_output=True, text=True)
-        assert done.returncode == 0, f"{done.stderr}\n{ptx}"
+def assemble(ptx, architecture):
+    """It gives the bytes that a thread spills."""
+    with tempfile.TemporaryDirectory() as folder:
+        command = [_ptxas(), f"-arch={architecture}", "--verbose", "-o", f"{folder}/kernel.cubin", "-"]
+        done = subprocess.run(command, input=ptx, capture_output=True, text=True)
+    assert done.returncode == 0, f"{done.stderr}\n{ptx}"
+    return max(map(int, re.findall(r"(\d+) bytes spill stores", done.stdout + done.stderr)))

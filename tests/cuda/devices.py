@@ -10,7 +10,7 @@ from oarlock.codegen.targets import select_target
 from oarlock.engine.compiler import compile_graph
 from oarlock.engine.options import Options
 from oarlock.ir.sizes import evaluate
-from tests.cuda.assembling import assemble
+from tests.cuda.assembling import ARCHITECTURES, assemble
 from tests.cuda.emulated import run_program
 from tests.support.graphs import call_with, with_executables
 
@@ -101,7 +101,8 @@ def _emulated(executable):
         return executable
     for launches in executable.program.choices:
         for launch in launches:
-            assemble(launch.code.ptx)
+            for architecture in ARCHITECTURES:
+                assemble(launch.code.ptx, architecture)
     return EmulatedSegment(executable.program, executable.steps)
 
 

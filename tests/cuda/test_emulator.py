@@ -1,12 +1,14 @@
 """The emulator itself, on small kernels whose results NumPy knows."""
 
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 import pytest
 
 from oarlock.codegen import vector_math, wide_math
 from oarlock.codegen.gpu import WARP, GpuFunction
 from oarlock.codegen.memory import Pointer
-from oarlock.codegen.ptx import kernel_text, to_ptx
+from oarlock.codegen.ptx import kernel_text, start_compiling
 from oarlock.codegen.registers import lanewise
 from oarlock.codegen.types import F32, HALF, I32, I64, POINTER, SCALARS
 from tests.cuda.assembling import assemble
@@ -24,7 +26,8 @@ def only_where_kernels_are_emulated(request):
 def compiled(body, *dtypes, threads=WARP):
     f = GpuFunction()
     body(f, *(Pointer(f.add_parameter(POINTER), SCALARS[np.dtype(dtype).name]) for dtype in dtypes))
-    return to_ptx(kernel_text("kernel", f, threads))
+    with ThreadPoolExecutor(1) as helper:
+        return start_compiling(kernel_text("kernel", f, threads), helper).result().decode()
 
 
 def run(body, *arrays, blocks=1, threads=WARP, shared_bytes=0, edit=("", "")):

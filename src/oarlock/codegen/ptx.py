@@ -5,7 +5,6 @@ from concurrent.futures import Executor, Future
 import llvmlite.binding as llvm
 
 from oarlock.codegen.gpu import GpuFunction
-from oarlock.codegen.helpers import Helpers
 from oarlock.codegen.machine_code import start_emitting
 
 _TRIPLE = "nvptx64-nvidia-cuda"
@@ -27,8 +26,3 @@ def kernel_text(name: str, function: GpuFunction, threads: int, least_blocks: in
 def start_compiling(text: str, helpers: Executor) -> Future[bytes]:
     machine = llvm.Target.from_triple(_TRIPLE).create_target_machine(cpu=_ARCHITECTURE, features=_PTX_VERSION, opt=2)
     return start_emitting(text, machine, helpers, as_object=False)
-
-
-def to_ptx(text: str) -> str:
-    with Helpers(1) as helper:
-        return start_compiling(text, helper).result().decode()

@@ -1,10 +1,11 @@
 """A kernel's arguments. Whatever depends on the input's size or on the weights is one, so like layers share code."""
 
 from collections.abc import Callable
-from functools import cache, lru_cache, partial
+from functools import cache, partial
 
 from oarlock.backends.cpu import bands
 from oarlock.backends.cpu.arithmetic import emit_atom
+from oarlock.backends.generated.addresses import by_moving_part
 from oarlock.backends.generated.kernel import Argument, Bindings
 from oarlock.backends.generated.status import Status
 from oarlock.backends.generated.storage import Buffer
@@ -14,7 +15,7 @@ from oarlock.codegen.memory import Pointer
 from oarlock.codegen.registers import Index, Reg, larger
 from oarlock.codegen.types import BYTE, F64, I64, POINTER, Type
 from oarlock.ir import Expr, Size, Symbol
-from oarlock.ir.sizes import Monomial, from_terms, symbols_of, terms_of
+from oarlock.ir.sizes import symbols_of
 
 
 class Frame:
@@ -45,7 +46,7 @@ class Frame:
 
     def _computed(self, size: Size, moves: Callable[[Symbol], bool], bindings: Bindings) -> Index:
         total: Index = 0
-        for monomial, factor in _by_moving_part(size, moves):
+        for monomial, factor in by_moving_part(size, moves):
             term: Index = self.argument(factor) if isinstance(factor, Expr) else factor
             for atom in monomial:
                 term *= emit_atom(self._f, atom, bindings, partial(self.index, bindings=bindings), self._reciprocal)
@@ -61,14 +62,3 @@ class Frame:
 
 def _is_of_band(symbol: Symbol) -> bool:
     return symbol in bands.BAND_SYMBOLS
-
-
-@lru_cache(maxsize=4096)
-def _by_moving_part(size: Size, moves: Callable[[Symbol], bool]) -> list[tuple[Monomial, Size]]:
-    """The factor of each product of atoms that move, in an order that does not depend on the factors."""
-    factors: dict[Monomial, Size] = {}
-    for monomial, coefficient in terms_of(size):
-        moving = tuple(atom for atom in monomial if any(map(moves, atom.symbols)))
-        fixed = tuple(atom for atom in monomial if atom not in moving)
-        factors[moving] = factors.get(moving, 0) + from_terms([(fixed, coefficient)])
-    return sorted(factors.items(), key=lambda pair: [atom.text for atom in pair[0]])

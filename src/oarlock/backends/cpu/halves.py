@@ -2,19 +2,15 @@
 
 from collections.abc import Collection, Sequence
 
-import numpy as np
-
 from oarlock import primitives as p
 from oarlock.backends.cpu.chains import Chain
 from oarlock.backends.cpu.layers import is_product
 from oarlock.backends.cpu.winograd import winograd_output
 from oarlock.backends.generated.fusion import Group
+from oarlock.backends.generated.halves import fits_half
 from oarlock.backends.generated.views import viewed
 from oarlock.ir import Value
 from oarlock.ir.types import FLOAT32
-
-# Below this, most of a layer's weights would be subnormal and lose digits.
-_LEAST_PEAK, _LARGEST = 2.0**-10, float(np.finfo(np.float16).max)
 
 
 def choose_halves(chains: Sequence[Chain], float_ops: Collection[str]) -> set[Value]:
@@ -39,4 +35,4 @@ def _is_layer(group: Group) -> bool:
 def _fits(weight: Value) -> bool:
     if weight.data is None or any(user.op is winograd_output for node in weight.users for user in node.output.users):
         return False
-    return bool(_LEAST_PEAK <= max(weight.data.max(initial=0), -weight.data.min(initial=0)) <= _LARGEST)
+    return fits_half(weight.data)

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
 
 import numpy as np
 
 from oarlock.backends.cpu import bands
 from oarlock.backends.cpu.frame import Frame
+from oarlock.backends.generated.addresses import lane_distances
 from oarlock.backends.generated.fusion import Group
 from oarlock.backends.generated.kernel import Argument, Bindings, GroupKernel, Lanes
 from oarlock.backends.generated.storage import Buffer, Storage
@@ -21,9 +21,9 @@ from oarlock.codegen.picking import pick
 from oarlock.codegen.registers import Index, Reg, larger, smaller
 from oarlock.codegen.targets import Target
 from oarlock.codegen.types import I64, POINTER
-from oarlock.ir import Size, Symbol, Value
+from oarlock.ir import Size, Value
 from oarlock.ir.shapes import unflatten_index
-from oarlock.ir.sizes import minimum, product, substitute, symbols_of
+from oarlock.ir.sizes import minimum, product, symbols_of
 
 
 @dataclass(frozen=True)
@@ -104,7 +104,7 @@ class Kernel(GroupKernel):
         if stride == 0:
             return memory[self.index(offset, at.bindings)]
         if stride != 1 and at.mask is None and not at.varies(offset):
-            distances = _lane_distances(offset, at.symbol, at.width, at.width if at.aligned else 1)
+            distances = lane_distances(offset, at.symbol, at.width, at.width if at.aligned else 1)
             if distances is not None:
                 start = memory + self.index(offset, at.bindings)
                 return pick(self.f, start, [self.index(distance, at.bindings) for distance in distances])
@@ -131,12 +131,3 @@ class Kernel(GroupKernel):
     def _lane_addresses(self, memory: Pointer, offset: Size, at: Lanes) -> Pointer:
         contiguous = self.lane_stride(offset, at) == 1
         return memory + (self.index(offset, at.bindings) if contiguous else self.lane_index(offset, at))
-
-
-@lru_cache(maxsize=256)
-def _lane_distances(offset: Size, symbol: Symbol, width: int, multiple: int) -> list[Size] | None:
-    """From the first lane to each, if those are the same wherever the vector sits."""
-    vector = counter("vector", 2**62)
-    places = [substitute(offset, {symbol: vector.size * multiple + lane}) for lane in range(width)]
-    distances = [place - places[0] for place in places]
-    return None if any(vector in symbols_of(distance) for distance in distances) else distances
