@@ -33,7 +33,7 @@ def compiled(body, *dtypes, threads=WARP):
 def run(body, *arrays, blocks=1, threads=WARP, shared_bytes=0, edit=("", "")):
     """Gives `body` a pointer to each array, and returns the last of them as the kernel leaves it."""
     ptx, memory = compiled(body, *(array.dtype for array in arrays), threads=threads).replace(*edit), Memory()
-    assemble(ptx)
+    assemble(ptx, "sm_80")
     addresses = [memory.allocate(array.nbytes) for array in arrays]
     views = [memory.view(address, array.nbytes) for address, array in zip(addresses, arrays, strict=True)]
     for view, array in zip(views, arrays, strict=True):
