@@ -30,12 +30,15 @@ class _Block:
         self.job, self.product, self.tile = job, product, tile
         self.kernel = kernel = Kernel(job, name, tile.threads, str(tile))
         kernel.blocks, kernel.shared_bytes = product_of(tile.grid(product)), tile.shared_bytes
-        kernel.cost, kernel.least_blocks = tile_cost(tile, product, job.precision), tile.resident_blocks(job.precision)
+        kernel.cost = tile_cost(tile, product, job.precision)
         kernel.flops = 2 * product.batches * product.a.lines * product.b.lines * product.a.length
         self.batch, row, column = kernel.place(kernel.f.block, tile.grid(product))
         self.first_row, self.first_column = row * tile.rows, column * tile.columns
         self.a = SlabLoader(kernel, product, product.a, self.batch, self.first_row, tile.rows, tile.chunks)
         self.b = SlabLoader(kernel, product, product.b, self.batch, self.first_column, tile.columns, tile.chunks)
+        # A slab that is not copied in the background waits in registers.
+        resident = tile.resident_blocks(job.precision)
+        kernel.least_blocks = resident if self.a.in_background and self.b.in_background else max(resident * 2 // 3, 1)
 
     def emit(self) -> Kernel:
         f, sums = self.kernel.f, WarpSums(self.kernel, self.product, self.tile, self.job.precision)

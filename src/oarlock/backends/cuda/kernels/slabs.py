@@ -34,7 +34,7 @@ class SlabLoader:
         sizes = operand.offset, *(position for position, _ in operand.bounds)
         self._parts = {size: split_off(size, product.depth) for size in sizes}
         self._run = _longest_run(product, operand)
-        self._in_background = self._run == product.per_chunk and operand.element is product.element
+        self.in_background = self._run == product.per_chunk and operand.element is product.element
         # Neighbouring threads take what lies side by side in memory.
         along_lines = self._run == 1 and not _reads_along_sum(product, operand)
         # For each chunk that this thread brings: its number in the slab, its place, and the counters of its line.
@@ -67,7 +67,7 @@ class SlabLoader:
             for place, vector in loaded:
                 f.shared(place + stage, self._product.element, CHUNK_BYTES).store(vector)
 
-        if self._in_background:
+        if self.in_background:
             self._if_it_has_a_share(start_copies)
             return lambda: None
         for chunk, place, bindings in self._shares:

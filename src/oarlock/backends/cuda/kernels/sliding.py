@@ -18,10 +18,11 @@ from oarlock.ir.sizes import ceil_divide
 from oarlock.ir.types import static_shape
 from oarlock.primitives.windows import reads_padding
 
-_THREADS, _LEAST_BLOCKS, _WIDEST = 128, 5, 4
+_THREADS, _LEAST_BLOCKS, _WIDEST = 128, 4, 4
 # Neighbours share most of their loads, but a small image needs every thread that it can get.
 _COLUMNS = (1, 4)
-_MOST_UNROLLED_COLUMNS, _MOST_UNROLLED_TAPS = 7, 25
+# The assembler does all unrolled loads first, and more than these would spill.
+_MOST_UNROLLED_COLUMNS, _MOST_UNROLLED_TAPS = 7, 9
 
 
 def emit_sliding(job: Job, node: Node) -> Iterator[Kernel]:
