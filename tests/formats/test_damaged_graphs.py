@@ -79,3 +79,14 @@ def test_two_inputs_in_one_column(tmp_path):
     x, model.input_count = model.input("x", [-1]), 0
     model.output(model.op("elementwise_add", {"X": x, "Y": model.input("y", [-1])}))
     assert_refused(model.save(tmp_path), "'x' is read where nothing has written it")
+
+
+@pytest.mark.parametrize("axis", [0.5, "1", None, 2**64])
+def test_an_integer_attribute_may_have_a_point_but_must_be_whole(tmp_path, axis):
+    def save(axis):
+        model, order = PirModel(), [{"#": "0.a_i32", "D": axis}, {"#": "0.a_i32", "D": 0.0}]
+        model.output(model.op("transpose", model.input("x", [1.0, 2.0]), perm=order))
+        return model.save(tmp_path)
+
+    assert oarlock.load(save(1.0), backend="reference").run({"x": [[1, 2]]})["fetch_name_0"].tolist() == [[1], [2]]
+    assert_refused(save(axis), "damaged")

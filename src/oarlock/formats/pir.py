@@ -212,7 +212,7 @@ class _Reader:
             # An absent result, or one of an operator that is about to be refused.
             return TensorType(FLOAT32, ())
         element, shape = type["D"][:2]
-        return self.draft.tensor_type(lambda: _dtype(_ELEMENTS.get(element["#"], element["#"])), list(map(int, shape)))
+        return self.draft.tensor_type(lambda: _dtype(_ELEMENTS.get(element["#"], element["#"])), [*map(_integer, shape)])
 
 
 def _ops_within(op: dict[str, Any]) -> Iterator[dict[str, Any]]:
@@ -231,6 +231,13 @@ def _dtype(name: str) -> DType:
     return dtype_named(name)
 
 
+def _integer(number: Any) -> int:
+    """A tool that rewrites JSON may spell 1 as 1.0."""
+    if int(number) != number or not -(2**63) <= number < 2**63:
+        raise ValueError(f"{number!r} is no integer of 64 bits")
+    return int(number)
+
+
 def _attribute(attr: dict[str, Any]) -> Any:
     if "VD" in attr:
         return float(attr["VD"])
@@ -238,6 +245,10 @@ def _attribute(attr: dict[str, Any]) -> Any:
     match attr["#"]:
         case "0.a_array":
             return [_attribute(item) for item in data or ()]
+        case "0.a_i32" | "0.a_i64":
+            return _integer(data)
+        case "1.a_intarray":
+            return list(map(_integer, data or ()))
         case "1.a_scalar":
             return attr["D"][1]
         case "1.a_dtype":
