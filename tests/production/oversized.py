@@ -52,6 +52,13 @@ def through_a_square(model, x):
     return model.op("matmul", model.op("cumsum", square, model.op("full", shape=[1], value=0, dtype=_INT)), x)
 
 
+def levels(model, x):
+    counts = model.op("full", shape=[1], value=1, dtype=_INT)
+    return model.op(
+        "distribute_fpn_proposals", x, counts, min_level=-(2**31), max_level=5, refer_level=4, refer_scale=9
+    )
+
+
 def fed_shape(folder, shape):
     model = PirModel()
     one = model.op("full", shape=[1], value=1.0, dtype=_FLOAT)
@@ -94,6 +101,8 @@ CASES = {
     "tile of a constant": partial(run, build=lambda model, x: tile(model, full(model, x, [4]), 1 << 40)),
     "tile of a long input": partial(run, build=partial(tile, times=1 << 36), x=np.ones(1 << 26, "float32")),
     "arange": partial(run, build=partial(arange, end=1 << 50)),
+    "pieces": partial(run, build=lambda model, x: model.op("unbind", full(model, x, [1 << 31]))),
+    "levels": partial(run, build=levels, shape=[-1, 4]),
     "doubled constant": partial(run, build=doubled),
     "declared input": partial(run, build=lambda model, x: x, shape=[1 << 62, 1 << 62]),
     "arena": partial(run, build=through_a_square, x=np.ones((100_000, 1), "float32"), shape=[-1, 1]),

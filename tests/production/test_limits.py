@@ -22,6 +22,8 @@ REFUSALS = {
     "tile of a constant": ("ModelError", f"tile .*{TENSOR}"),
     "tile of a long input": ("InputError", rf"'x' has shape \[67108864\]. At tile .*{TENSOR}"),
     "arange": ("ModelError", f"arange .*{TENSOR}"),
+    "pieces": ("ModelError", "unbind .*exceed the limit of 2,000,000 primitives"),
+    "levels": ("ModelError", "levels would exceed the limit"),
     "doubled constant": ("ModelError", f"concat .*{TENSOR}"),
     "declared input": ("ModelError", f"input 'x'.*{TENSOR}"),
     "arena": ("InputError MemoryError", r"out of memory, input 'x' has shape \[100000, 1\]; feed a smaller"),

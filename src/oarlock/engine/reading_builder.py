@@ -17,6 +17,7 @@ from oarlock.ir.limits import MOST_PRIMITIVES, bytes_spanned, excess
 from oarlock.ir.sizes import bounds, evaluate, likely_value, proved_at_least, symbols_of
 from oarlock.ir.types import INT64, UNKNOWN, is_integer
 from oarlock.operators import Operator
+from oarlock.operators.arguments import unrolled
 from oarlock.passes.folding import FoldingBuilder
 
 # Beyond these, the arithmetic on sizes in generated code could overflow.
@@ -134,7 +135,7 @@ class ReadingBuilder(FoldingBuilder):
             count = value.type.count
             length = self.fix(count, name) if isinstance(count, Expr) else count
             key, array = self._next_key(), self._array_of(value)
-            assumed = tuple(span.likely for span in spans) if spans else (1,) * length
+            assumed = tuple(span.likely for span in spans) if spans else tuple(1 for _ in unrolled(length, "sizes"))
             numbers = assumed if array is None else numbers_in(array, of_shape=False)
             # A slice from -1 to 0 has a meaning of its own, which only literals show.
             floor = 1 if array is not None and least < 0 and name != "paddings" and {-1, 0} & {*numbers} else least

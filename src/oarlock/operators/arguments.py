@@ -9,6 +9,7 @@ from oarlock import primitives as p
 from oarlock.errors import OperandError, UnsupportedError
 from oarlock.ir import DType, Expr, Size, Value
 from oarlock.ir.builder import active_builder
+from oarlock.ir.limits import MOST_PRIMITIVES
 
 Int: TypeAlias = int | Expr | Value
 Ints: TypeAlias = Int | Sequence[Int]
@@ -61,6 +62,13 @@ def as_axis(argument: Int, rank: int) -> int:
 
 def as_axes(argument: Ints, rank: int) -> list[int]:
     return [as_axis(axis, rank) for axis in as_ints(argument, "axis")]
+
+
+def unrolled(count: int, what: str) -> range:
+    """For a loop that builds nodes in each turn."""
+    if count > MOST_PRIMITIVES:
+        raise OperandError(f"{count:,} {what} would exceed the limit of {MOST_PRIMITIVES:,} primitives")
+    return range(count)
 
 
 def require_one_of(value: object, choices: Collection[object], name: str) -> None:

@@ -8,7 +8,7 @@ from oarlock.errors import OperandError
 from oarlock.ir import Condition, Size, Value, choose, require, require_equal
 from oarlock.ir.sizes import bounds, ceil_divide, likely_value, maximum, minimum, product
 from oarlock.ir.types import BOOL, INT64, replace_size
-from oarlock.operators.arguments import Int, Ints, as_axes, as_axis, as_int, as_ints, as_sizes
+from oarlock.operators.arguments import Int, Ints, as_axes, as_axis, as_int, as_ints, as_sizes, unrolled
 from oarlock.operators.operator import operator
 from oarlock.operators.shaping import broadcast_tensors
 
@@ -111,7 +111,7 @@ def split_with_num(x: Value, axis: Int = 0, *, num: Int) -> list[Value]:
         raise OperandError(f"a tensor cannot be split into {count} pieces")
     size = x.shape[as_axis(axis, x.rank)]
     require_equal(size // count * count, size, f"the size of the axis must be a multiple of the {count} pieces")
-    return split(x, [size // count] * count, axis)
+    return split(x, [size // count for _ in unrolled(count, "pieces")], axis)
 
 
 @operator()
@@ -128,7 +128,7 @@ def unstack(x: Value, *, axis: int = 0, num: int = 0) -> list[Value]:
     count = require_equal(x.shape[axis], num, "'num' must be the size of the axis") if num else x.shape[axis]
     if not isinstance(count, int):
         raise OperandError(f"the number of pieces must be known, but axis {axis} of {x.type} is not")
-    return [p.reshaped(p.narrow(x, axis, i, 1), replace_size(x.shape, axis)) for i in range(count)]
+    return [p.reshaped(p.narrow(x, axis, i, 1), replace_size(x.shape, axis)) for i in unrolled(count, "pieces")]
 
 
 @operator()

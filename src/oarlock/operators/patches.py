@@ -2,11 +2,10 @@
 
 from collections.abc import Sequence
 
-import numpy as np
-
 from oarlock import primitives as p
 from oarlock.errors import OperandError
 from oarlock.ir import Condition, Value, require
+from oarlock.operators.arguments import unrolled
 from oarlock.operators.images import from_channels_last, to_channels_last
 from oarlock.operators.operator import operator
 
@@ -39,7 +38,8 @@ def unfold(
         require(Condition(slack, ">=", 0), "the kernel must fit inside the padded input")
         size.append(slack // strides[axis] + 1)
     taps = []
-    for row, column in np.ndindex(*kernel_sizes):
+    height, width = kernel_sizes
+    for row, column in (divmod(tap, width) for tap in unrolled(height * width, "taps")):
         starts = (0, 0, row * dilations[0], column * dilations[1])
         seen = p.strided_slice(x, starts=starts, steps=(1, 1, *strides), shape=(*x.shape[:2], *size))
         taps.append(p.reshaped(seen, (*x.shape[:2], 1, size[0] * size[1])))

@@ -7,7 +7,7 @@ from oarlock.errors import OperandError, UnsupportedError
 from oarlock.ir import Value, require_equal
 from oarlock.ir.sizes import product
 from oarlock.operators.activations import softplus
-from oarlock.operators.arguments import as_axis
+from oarlock.operators.arguments import as_axis, unrolled
 from oarlock.operators.images import channel_axis, from_channels_last, to_channels_last
 from oarlock.operators.operator import operator
 
@@ -33,7 +33,7 @@ def lrn(
         raise OperandError(f"'n' must be positive and odd, not {n}")
     x, border = to_channels_last(x, data_format), (0, 0, 0, n // 2)
     squares = p.pad(p.multiply(x, x), before=border, after=border, value=0)
-    total = reduce(p.add, (p.narrow(squares, 3, start, x.shape[3]) for start in range(n)))
+    total = reduce(p.add, (p.narrow(squares, 3, start, x.shape[3]) for start in unrolled(n, "channels")))
     return from_channels_last(p.multiply(x, p.power(p.add(p.multiply(total, alpha), k), -beta)), data_format)
 
 
@@ -77,7 +77,7 @@ def spectral_norm(
         return p.stop_gradient(p.divide(x, p.add(p.sqrt(total(p.multiply(x, x), 0, 1)), eps)))
 
     u, v = p.reshaped(u, (height, 1)), p.reshaped(v, (1, width))
-    for _ in range(power_iters):
+    for _ in unrolled(power_iters, "iterations"):
         v = unit(total(p.multiply(matrix, u), 0))
         u = unit(total(p.multiply(matrix, v), 1))
     return p.divide(weight, p.reshaped(total(p.multiply(p.multiply(matrix, u), v), 0, 1), ()))

@@ -7,7 +7,7 @@ from oarlock.errors import OperandError, UnsupportedError
 from oarlock.ir import DType, Size, Value, require_equal
 from oarlock.ir.sizes import minimum
 from oarlock.ir.types import INT32, INT64
-from oarlock.operators.arguments import as_sizes
+from oarlock.operators.arguments import as_sizes, unrolled
 from oarlock.operators.boxes import decoded, halves, require_boxes
 from oarlock.operators.images import from_channels_last, to_channels_last
 from oarlock.operators.operator import operator
@@ -152,9 +152,10 @@ def distribute_fpn_proposals(
     low, high = halves(boxes)
     sides = p.where(p.less(high, low), 0, p.add(p.subtract(high, low), int(pixel_offset)))
     scale = p.add(p.divide(p.sqrt(p.reduce(sides, kind="product", axes=(1,))), refer_scale), 1e-6)
-    bounds = p.constant([2.0 ** (level - refer_level) for level in range(min_level + 1, max_level + 1)], boxes.dtype)
+    levels = unrolled(max_level - min_level + 1, "levels")
+    bounds = p.constant([2.0 ** (min_level + number - refer_level) for number in levels[1:]], boxes.dtype)
     level = component(p.reduce(p.converted(p.less_equal(bounds, scale), INT64), kind="sum", axes=(1,)), 1, 0)
-    image, levels = owners(rois_num, boxes.shape[0]), range(max_level - min_level + 1)
+    image = owners(rois_num, boxes.shape[0])
     counts = [tally(p.where(p.equal(level, number), image, -1), rois_num.type.count) for number in levels]
     restore = p.argsort(p.argsort(level, axis=0, descending=False), axis=0, descending=False)
     members = [p.nonzero(p.equal(level, number)) for number in levels]

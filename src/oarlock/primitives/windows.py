@@ -23,6 +23,9 @@ Pair = tuple[int, int]
 # A depthwise convolution up to this size is summed tap by tap; as matrix products it would be slow.
 _MOST_LOOPED_TAPS = 128
 
+# A search for a pool's padding ends here.
+_WIDEST_PADDING = 1024
+
 
 def _check_window(
     name: str, x: TensorType, strides: Pair, dilations: Pair, size: tuple[Size, Size], integers: Sequence[DType] = ()
@@ -169,7 +172,7 @@ def always_sees_image(node: Node) -> bool:
     """True only where a pool's size shows that it pads either end by less than its window."""
 
     def sees(extent: Size, window: int, stride: int, before: Size, size: Size) -> bool:
-        counts = ((extent + before + after - window) // stride + 1 for after in range(window))
+        counts = ((extent + before + after - window) // stride + 1 for after in range(min(window, _WIDEST_PADDING)))
         fits = any(size == maximum(count, 1) or proved_at_least(count, size) for count in counts)
         return fits and extent != 0 and proved_at_least(before, 0) and proved_at_least(window, before + 1)
 
