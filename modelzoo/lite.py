@@ -1,12 +1,10 @@
 """Paddle-Lite's `.nb` files, made by its own `opt`, in an environment with the last Python that it runs on."""
 
-import asyncio
 import hashlib
 from pathlib import Path
 
-import rattler
-
 from modelzoo.cache import cached_folder
+from modelzoo.conda import install_python
 from modelzoo.exported import EXPORT_SCRIPT
 from modelzoo.processes import PADDLE_SCRIPTS, run_python
 
@@ -18,17 +16,11 @@ COMPLETE_SCRIPT = PADDLE_SCRIPTS / "complete_for_opt.py"
 
 def lite_python() -> Path:
     def install(folder: Path) -> None:
-        asyncio.run(_install_python(folder))
+        install_python("3.10", folder)
         run_python("-m", "pip", "install", *REQUIREMENTS, python=folder / "bin" / "python")
 
     # The cache renames the environment. That breaks its commands in bin/, but not its interpreter.
     return cached_folder(f"paddlelite-{digest(*map(str.encode, REQUIREMENTS))}", install) / "bin" / "python"
-
-
-async def _install_python(folder: Path) -> None:
-    host = rattler.VirtualPackage.detect()
-    packages = await rattler.solve(["conda-forge"], ["python 3.10.*", "pip"], virtual_packages=host)
-    await rattler.install(packages, folder, show_progress=False)
 
 
 def nb_file(model_folder: Path, target: str, switch: str = "") -> Path:

@@ -1,15 +1,11 @@
 """Installs conda-forge's oneDNN in a folder, on a machine that has no conda: python scripts/install_onednn.py FOLDER"""
 
-import asyncio
 import sys
+from pathlib import Path
 
-from rattler import VirtualPackage, install, solve
+sys.path.insert(0, str(Path(__file__).parents[1]))
 
-
-async def main(folder: str) -> None:
-    packages = await solve(["conda-forge"], ["onednn 3.* omp*"], virtual_packages=VirtualPackage.detect())
-    await install(packages, folder, show_progress=False)
-
+from modelzoo.conda import install_packages
 
 if __name__ == "__main__":
-    asyncio.run(main(sys.argv[1]))
+    install_packages(Path(sys.argv[1]), "onednn 3.* omp*")
