@@ -1,6 +1,5 @@
 """`oarlock bench`."""
 
-import time
 from typing import Annotated
 
 import numpy as np
@@ -10,6 +9,7 @@ from oarlock.cli import parameters
 from oarlock.cli.feeds import gather_feeds
 from oarlock.cli.opening import choices_from, open_model
 from oarlock.cli.output import show, show_table
+from oarlock.cli.timing import time_model
 
 
 def bench(
@@ -35,26 +35,19 @@ def bench(
     choices = choices_from(backend, precision, target, profile, values, min_subgraph_size, disable_op, float_op)
     source, _, engine = open_model(model, threads, choices, trust_code)
     feeds = gather_feeds(source, engine, [*(inputs or ()), *(input or ())], shape, seed, preprocess)
-    engine.run(feeds)
-    totals, timings = [], []
-    for _ in range(runs):
-        started = time.perf_counter()
-        engine.run(feeds)
-        totals.append(time.perf_counter() - started)
-        timings.append(engine._time_steps(feeds))
-    steps = timings[0]
-    medians = np.maximum(np.median([[step.seconds for step in run] for run in timings], axis=0), 1e-9)
+    totals, steps = time_model(engine, feeds, runs)
+    seconds = sum(step.seconds for step in steps)
     rows = [
         (
             str(number),
             timing.step.op,
             timing.step.kernel,
             "x".join(map(str, timing.shape)),
-            f"{seconds * 1e3:.3f}",
-            f"{seconds / medians.sum():.1%}",
-            f"{timing.flops / seconds / 1e9:.1f}" if timing.flops else "",
+            f"{timing.seconds * 1e3:.3f}",
+            f"{timing.seconds / seconds:.1%}",
+            f"{timing.flops / timing.seconds / 1e9:.1f}" if timing.flops else "",
         )
-        for number, (timing, seconds) in enumerate(zip(steps, medians, strict=True))
+        for number, timing in enumerate(steps)
     ]
     header = ("step", "op", "kernel", "result", "ms", "share", "GFLOP/s")
     show_table(header, rows, numeric=("step", "ms", "share", "GFLOP/s"))

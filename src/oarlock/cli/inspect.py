@@ -2,23 +2,41 @@
 
 from collections import Counter
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Annotated
 
+import numpy as np
 import typer
 
 from oarlock.cli import parameters
+from oarlock.cli.feeds import gather_feeds
 from oarlock.cli.opening import choices_from, open_model
 from oarlock.cli.output import show
+from oarlock.cli.timing import Timings, time_model
+from oarlock.engine.engine import Engine
 from oarlock.engine.options import Options
 from oarlock.engine.profile import Profile
-from oarlock.ir import Graph
+from oarlock.errors import InputError
+from oarlock.ir import Array, Graph
 from oarlock.ir.builder import DependsOnDataError
 from oarlock.ir.printer import format_graph
+
+_RUNS = 10
 
 
 def inspect(
     model: parameters.Model,
+    inputs: parameters.Inputs = None,
     graph: Annotated[bool, typer.Option("--graph", help="Also print the optimised graph of primitives.")] = False,
+    html: Annotated[
+        Path | None, typer.Option(help="Also write a page with the graph, its segments and the time of each kernel.")
+    ] = None,
+    input: parameters.InputOptions = None,
+    shape: parameters.Shapes = None,
+    preprocess: parameters.Preprocess = None,
+    runs: Annotated[int | None, typer.Option(min=1, help=f"How many runs to time. Default: {_RUNS}.")] = None,
+    seed: Annotated[int | None, typer.Option(min=0, help="The seed of the random data. Default: 0.")] = None,
+    threads: parameters.Threads = None,
     backend: parameters.Backend = None,
     target: parameters.Target = None,
     precision: parameters.Precision = None,
@@ -30,22 +48,63 @@ def inspect(
     trust_code: parameters.TrustCode = True,
 ) -> None:
     """Show a model's inputs, outputs and operators, and the steps that it compiles to."""
+    files = [*(inputs or ()), *(input or ())]
+    if html is None and (files or any(given is not None for given in (shape, preprocess, runs, seed, threads))):
+        raise InputError("inputs, --shape, --preprocess, --runs, --seed and --threads are for the times in --html")
     choices = choices_from(backend, precision, target, profile, values, min_subgraph_size, disable_op, float_op)
-    source, options, engine = open_model(model, None, choices, trust_code)
+    source, options, engine = open_model(model, threads, choices, trust_code)
     program = source.read()
+    facts = [("model", str(source.path)), *_facts(engine, program)]
+    optimized = ["", *_optimized(program, options, engine.profiles)] if graph else []
+    for line in [*(f"{kind:10} {text}" for kind, text in facts), "", *str(engine.explain()).split("\n"), *optimized]:
+        show(line)
+    if html is None:
+        return
+    from oarlock.cli.page.document import write_page
+    from oarlock.cli.page.survey import survey_plan
+
+    is_guess = not (files or shape or preprocess)
+    try:
+        shapes = _single_samples(engine) if is_guess else shape
+        feeds = gather_feeds(source, engine, files, shapes, seed or 0, preprocess)
+        timings = time_model(engine, feeds, runs or _RUNS)
+    except InputError as error:
+        if not is_guess:
+            raise
+        survey, summary = survey_plan(engine._plan_for(None), ()), f"not measured: {error}"
+    else:
+        survey, summary = survey_plan(engine._plan_for(feeds), timings.steps), _summary(timings, feeds, engine.threads)
+    write_page(html, Path(model).name or model, [*facts[1:], ("time", summary)], program, survey)
+    for line in ("", f"time       {summary}", f"wrote {html}"):
+        show(line)
+
+
+def _facts(engine: Engine, program: Graph) -> list[tuple[str, str]]:
     weights = [value.data for value in program.constants() if value.data is not None]
     operators = Counter(node.origin.operator for node in program.nodes)
-    show(f"model      {source.path}")
-    for kind, specs in (("input", engine.inputs), ("output", engine.outputs)):
-        for spec in specs:
-            show(f"{kind:10} {spec}")
-    for name, bounds in engine.profiles.items():
-        show(f"profile    {name!r}: {bounds}")
-    show(f"weights    {sum(w.size for w in weights):,} numbers, {sum(w.nbytes for w in weights) / 1e6:.1f} MB")
-    show(f"operators  {', '.join(f'{count} {name}' for name, count in operators.most_common())}")
-    optimized = ["", *_optimized(program, options, engine.profiles)] if graph else []
-    for line in ["", *str(engine.explain()).split("\n"), *optimized]:
-        show(line)
+    return [
+        *(("input", str(spec)) for spec in engine.inputs),
+        *(("output", str(spec)) for spec in engine.outputs),
+        *(("profile", f"{name!r}: {bounds}") for name, bounds in engine.profiles.items()),
+        ("weights", f"{sum(w.size for w in weights):,} numbers, {sum(w.nbytes for w in weights) / 1e6:.1f} MB"),
+        ("operators", ", ".join(f"{count} {name}" for name, count in operators.most_common())),
+    ]
+
+
+def _single_samples(engine: Engine) -> list[str]:
+    """A batch of one, as `--shape` would give it, for the inputs that lack only that size."""
+    return [
+        f"{spec.name}={'x'.join(map(str, (1, *spec.shape[1:])))}"
+        for spec in engine.inputs
+        if [axis for axis, size in enumerate(spec.shape) if isinstance(size, str)] == [0]
+        and spec.name not in engine.profiles
+    ]
+
+
+def _summary(timings: Timings, feeds: Mapping[str, Array], threads: int) -> str:
+    shapes = ", ".join(f"{name!r} {list(array.shape)}" for name, array in feeds.items())
+    runs = timings.runs
+    return f"{np.median(runs) * 1e3:.3f} ms a run (median of {len(runs)}), threads: {threads}, inputs: {shapes}"
 
 
 def _optimized(program: Graph, options: Options, profiles: Mapping[str, Profile]) -> list[str]:

@@ -1,6 +1,10 @@
 """Writes to the terminal. Names come from model files, so they are shown as text and never interpreted."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+from oarlock.errors import OarlockError
 
 
 def printable(text: str) -> str:
@@ -18,3 +22,11 @@ def show_table(header: Sequence[str], rows: Iterable[Sequence[str]], numeric: Se
     for line in lines:
         cells = zip(header, line, widths, strict=True)
         print("  ".join(cell.rjust(n) if name in numeric else cell.ljust(n) for name, cell, n in cells).rstrip())
+
+
+@contextmanager
+def writing(output: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise OarlockError(f"cannot write {output}: {error.strerror}") from None

@@ -12,7 +12,7 @@ import typer
 from oarlock.backends.interface import Progress
 from oarlock.cli import parameters
 from oarlock.cli.feeds import IMAGE_NAME, gather_feeds
-from oarlock.cli.output import show, show_table
+from oarlock.cli.output import show, show_table, writing
 from oarlock.engine.loading import load_source
 from oarlock.engine.options import check_options, check_threads
 from oarlock.engine.source import ModelSource
@@ -66,7 +66,7 @@ def quantize(
             progress=progress,
         )
     contents = model_files(source, program, result.program, model.startswith(hub.PREFIX) or Path(model).is_dir())
-    with _writing(output):
+    with writing(output):
         write_folder(output, contents)
 
     def row(name: str, operator: str, error: float | None, reason: str) -> list[str]:
@@ -81,17 +81,9 @@ def quantize(
 
 
 def _require_room(output: Path) -> None:
-    with _writing(output):
+    with writing(output):
         if output.exists() and (not output.is_dir() or any(output.iterdir())):
             raise OarlockError(f"{output} exists, and is not an empty folder")
-
-
-@contextmanager
-def _writing(output: Path) -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        raise OarlockError(f"cannot write {output}: {error.strerror}") from None
 
 
 def _sample_files(folder: Path) -> list[Path]:

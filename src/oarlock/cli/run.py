@@ -12,7 +12,7 @@ import typer
 from oarlock.cli import parameters
 from oarlock.cli.feeds import gather_feeds
 from oarlock.cli.opening import choices_from, open_model
-from oarlock.cli.output import show
+from oarlock.cli.output import show, writing
 from oarlock.errors import OarlockError
 from oarlock.formats.atomic import replacing
 from oarlock.ir import Array
@@ -65,15 +65,12 @@ def _summary(array: Array) -> str:
 
 
 def _save(results: Mapping[str, Array], path: Path) -> None:
-    try:
-        with replacing(path) as partial, partial.open("wb") as file:
-            if path.suffix == ".npy":
-                np.save(file, next(iter(results.values())))
-            else:
-                # np.savez would take an output named "file" for its own argument.
-                with zipfile.ZipFile(file, "w") as archive:
-                    for name, array in results.items():
-                        with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
-                            np.save(member, array)
-    except OSError as error:
-        raise OarlockError(f"cannot write {path}: {error.strerror}") from None
+    with writing(path), replacing(path) as partial, partial.open("wb") as file:
+        if path.suffix == ".npy":
+            np.save(file, next(iter(results.values())))
+        else:
+            # np.savez would take an output named "file" for its own argument.
+            with zipfile.ZipFile(file, "w") as archive:
+                for name, array in results.items():
+                    with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
+                        np.save(member, array)

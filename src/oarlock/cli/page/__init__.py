@@ -1,0 +1,1 @@
+"""The page that `oarlock inspect --html` writes."""

@@ -1,0 +1,89 @@
+"""Gathers a plan's segments, kernels and marks, with those of its branches and loops."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+from oarlock.backends.interface import Step
+from oarlock.engine.control import Control, Loop
+from oarlock.engine.engine import StepTiming
+from oarlock.engine.marks import Mark
+from oarlock.engine.plan import Plan
+from oarlock.engine.readings import Checkpoint
+
+# An operator's name, and the variable that it wrote.
+Key = tuple[str, str]
+
+_READING = "reads sizes that depend on the data"
+
+
+@dataclass
+class Kernel:
+    number: int
+    step: Step
+    # None if the model was not run, and inside a branch or a loop, which is timed as a whole.
+    timing: StepTiming | None
+
+    @property
+    def key(self) -> Key:
+        return self.step.op, self.step.variable
+
+    @property
+    def seconds(self) -> float:
+        return self.timing.seconds if self.timing else 0
+
+
+@dataclass
+class Segment:
+    backend: str
+    kernels: list[Kernel]
+    # Each reason, with the operators that it holds for.
+    reasons: dict[str, list[str]]
+    # The bodies that it lies in, outermost first.
+    within: tuple[str, ...]
+
+
+@dataclass
+class Survey:
+    segments: list[Segment] = field(default_factory=list)
+    kernels: list[Kernel] = field(default_factory=list)
+    marks: dict[Key, Mark] = field(default_factory=dict)
+
+    @property
+    def seconds(self) -> float:
+        return sum(kernel.seconds for kernel in self.kernels)
+
+
+def body_names(is_loop: bool) -> tuple[str, ...]:
+    return ("loop body",) if is_loop else ("if true", "if false")
+
+
+def survey_plan(plan: Plan, timings: Sequence[StepTiming]) -> Survey:
+    survey = Survey()
+    _add_plan(survey, plan, {id(timing.step): timing for timing in timings}, ())
+    return survey
+
+
+def _add_plan(survey: Survey, plan: Plan, timings: Mapping[int, StepTiming], within: tuple[str, ...]) -> None:
+    survey.marks |= {(mark.op, mark.variable): mark for mark in plan.marks}
+    for executable in (stage.executable for stage in plan.stages):
+        if isinstance(executable, Checkpoint):
+            if survey.segments[-1:] != [reading := Segment("engine", [], {_READING: []}, within)]:
+                survey.segments.append(reading)
+        elif executable.steps:
+            numbered = enumerate(executable.steps, len(survey.kernels))
+            kernels = [Kernel(number, step, timings.get(id(step))) for number, step in numbered]
+            survey.kernels += kernels
+            survey.segments.append(Segment(kernels[0].step.backend, kernels, _reasons(kernels, survey), within))
+        if isinstance(executable, Control):
+            for name, body in zip(body_names(isinstance(executable, Loop)), executable.bodies, strict=True):
+                _add_plan(survey, body.routine.shown_plan, {}, (*within, name))
+
+
+def _reasons(kernels: Sequence[Kernel], survey: Survey) -> dict[str, list[str]]:
+    reasons: dict[str, list[str]] = {}
+    for kernel in kernels:
+        step = kernel.step
+        mark = survey.marks.get(kernel.key) if step.backend == "engine" else None
+        if (reason := (mark or step).reason) and step.op not in reasons.setdefault(reason, []):
+            reasons[reason].append(step.op)
+    return reasons
