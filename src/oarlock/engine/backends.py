@@ -33,6 +33,9 @@ def markers_for(options: Options) -> list[PlainMarker]:
     engines: list[Backend]
     device = device_of(options) or 0
     if options.backend == "tensorrt":
+        from oarlock.backends.tensorrt.library import find_library
+
+        find_library()  # Before onnx is imported, since the extra that this names brings both.
         from oarlock.backends.tensorrt.backend import TensorRTBackend
 
         tensorrt = TensorRTBackend(options.precision, options.float_ops, options.tensorrt)
