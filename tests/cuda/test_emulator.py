@@ -164,7 +164,10 @@ def copy_and_load_fragments(f, x, y):
 
 @pytest.mark.parametrize(
     ("edit", "expected"),
-    [((".x4.", ".x4.trans."), lambda x: x.swapaxes(1, 2)), (("], 16;", "], 16, 6;"), lambda x: x * (np.arange(8) < 3))],
+    [
+        ((".x4.", ".x4.trans."), lambda x: x.swapaxes(1, 2)),
+        (("], 16, ", "], 16, 6; //"), lambda x: x * (np.arange(8) < 3)),
+    ],
     ids=["transposed", "partial copy"],
 )
 def test_variants_of_loading_fragments(edit, expected):
