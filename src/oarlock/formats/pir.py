@@ -212,7 +212,9 @@ class _Reader:
             # An absent result, or one of an operator that is about to be refused.
             return TensorType(FLOAT32, ())
         element, shape = type["D"][:2]
-        return self.draft.tensor_type(lambda: _dtype(_ELEMENTS.get(element["#"], element["#"])), [*map(_integer, shape)])
+        return self.draft.tensor_type(
+            lambda: _dtype(_ELEMENTS.get(element["#"], element["#"])), [*map(_integer, shape)]
+        )
 
 
 def _ops_within(op: dict[str, Any]) -> Iterator[dict[str, Any]]:
