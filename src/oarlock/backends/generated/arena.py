@@ -4,6 +4,8 @@ Buffers are packed at typical sizes. What is kept is only which buffer lies abov
 starts where the highest of those below it ends, so no size can make two live buffers overlap.
 """
 
+from bisect import bisect_left, bisect_right
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 
 from oarlock.backends.generated.storage import Buffer
@@ -20,29 +22,66 @@ def plan_arena(buffers_by_step: Sequence[Sequence[Buffer]], estimate: Callable[[
             if buffer.space == "arena":
                 lives[buffer] = lives.get(buffer, (step, step))[0], step
     sizes = {buffer: max(estimate(buffer.where), 1) for buffer in lives}
-    rivals = _overlapping(lives)
-    starts: dict[Buffer, int] = {}
-    for buffer in sorted(lives, key=lambda buffer: -sizes[buffer]):
-        start = 0
-        for other in sorted((other for other in rivals[buffer] if other in starts), key=starts.__getitem__):
-            if start + sizes[buffer] <= starts[other]:
-                break
-            start = max(start, starts[other] + sizes[other])
-        starts[buffer] = start
-    return {
-        buffer: [other for other in rivals[buffer] if starts[other] < starts[buffer]]
-        for buffer in sorted(starts, key=starts.__getitem__)
+    taken = _Taken(len(buffers_by_step))
+    starts = {
+        buffer: taken.place(*lives[buffer], sizes[buffer])
+        for buffer in sorted(lives, key=lambda buffer: -sizes[buffer])
     }
+    return _stack(lives, starts)
 
 
-def _overlapping(lives: dict[Buffer, tuple[int, int]]) -> dict[Buffer, list[Buffer]]:
-    """`lives` is in order of birth."""
-    rivals: dict[Buffer, list[Buffer]] = {}
+def _stack(lives: dict[Buffer, tuple[int, int]], starts: dict[Buffer, int]) -> ArenaPlan:
+    """Each buffer is tied only to its two neighbours at birth. The order of all others that it meets follows."""
+    plan: ArenaPlan = {buffer: [] for buffer in sorted(starts, key=starts.__getitem__)}
+    births = [(birth, False, buffer) for buffer, (birth, _) in lives.items()]
+    deaths = [(death, True, buffer) for buffer, (_, death) in lives.items()]
     alive: list[Buffer] = []
-    for buffer, (birth, _) in lives.items():
-        alive = [other for other in alive if lives[other][1] >= birth]
-        rivals[buffer] = list(alive)
-        for other in alive:
-            rivals[other].append(buffer)
-        alive.append(buffer)
-    return rivals
+    for _, is_death, buffer in sorted(births + deaths, key=lambda event: event[:2]):
+        place = bisect_left(alive, starts[buffer], key=starts.__getitem__)
+        if is_death:
+            del alive[place]
+            continue
+        if place > 0:
+            plan[buffer].append(alive[place - 1])
+        if place < len(alive):
+            plan[alive[place]].append(buffer)
+        alive.insert(place, buffer)
+    return plan
+
+
+class _Taken:
+    """The bytes in use, as a binary tree over the steps, so that a search need not visit every live buffer.
+
+    Each node has lists of edges: where a run of taken bytes starts, where it ends, where the next starts, and so on.
+    """
+
+    def __init__(self, steps: int) -> None:
+        self._leaves = 1 << steps.bit_length()
+        self._throughout: dict[int, list[int]] = defaultdict(list)
+        self._at_some_step: dict[int, list[int]] = defaultdict(list)
+
+    def place(self, birth: int, death: int, size: int) -> int:
+        """Takes the lowest bytes that are free from one step to the other, and gives their start."""
+        within = self._nodes_within(birth, death)
+        above = {node >> levels for node in within for levels in range(1, node.bit_length())}
+        rivals = [*(self._at_some_step[node] for node in within), *(self._throughout[node] for node in above)]
+        start, tried = 0, None
+        while start != tried:
+            tried = start
+            for edges in rivals:
+                while (found := bisect_right(edges, start)) % 2 or (found < len(edges) and edges[found] < start + size):
+                    start = edges[found | 1]
+        for edges in (
+            *(self._throughout[node] for node in within),
+            *(self._at_some_step[n] for n in (*within, *above)),
+        ):
+            first, last = bisect_left(edges, start), bisect_right(edges, start + size)
+            edges[first:last] = [start][first % 2 :] + [start + size][last % 2 :]
+        return start
+
+    def _nodes_within(self, first: int, last: int) -> list[int]:
+        nodes, low, high = [], self._leaves + first, self._leaves + last + 1
+        while low < high:
+            nodes += [low] * (low % 2) + [high - 1] * (high % 2)
+            low, high = (low + 1) // 2, high // 2
+        return nodes
