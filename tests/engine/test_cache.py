@@ -2,13 +2,15 @@ import os
 import pty
 import subprocess
 import sys
+from dataclasses import replace
 
 import pytest
 
 import oarlock
 from oarlock.backends import disk_cache
-from oarlock.codegen.targets import host_targets
+from oarlock.codegen.targets import TARGETS, forms_of, host_targets
 from oarlock.engine import cache
+from oarlock.engine.options import check_options
 
 
 def answer(path, **options):
@@ -44,6 +46,45 @@ def test_a_damaged_entry_is_replaced(save_scaling, cache_folder, damage):
     assert cache.read_entry(entry) is None
     assert answer(save_scaling()) == [1, 2, 3]
     assert cache.read_entry(entry) is not None
+
+
+def test_an_entry_that_others_could_have_written_or_swapped_is_ignored(save_scaling, cache_folder, monkeypatch):
+    answer(save_scaling())
+    (entry,) = cache_folder.iterdir()
+    assert entry.stat().st_mode & 0o077 == 0
+    answer(save_scaling((4, 5, 6)))
+    (other,) = set(cache_folder.iterdir()) - {entry}
+    other.write_bytes(entry.read_bytes())
+    assert answer(save_scaling((4, 5, 6))) == [4, 5, 6]
+    other.chmod(0o666)
+    assert cache.read_entry(other) is None
+    monkeypatch.setattr(os, "getuid", lambda: entry.stat().st_uid + 1)
+    assert cache.read_entry(entry) is None
+
+
+def test_weights_that_change_in_place_with_the_same_size_and_time_are_noticed(save_scaling, cache_folder):
+    weights = save_scaling().with_suffix(".pdiparams")
+    assert answer(weights) == [1, 2, 3]
+    before = weights.stat()
+    save_scaling((1, 2, 4))
+    os.utime(weights, ns=(before.st_atime_ns, before.st_mtime_ns))
+    assert answer(weights) == [1, 2, 4]
+
+
+def test_every_form_of_every_target_has_its_own_key():
+    forms = [form for name in TARGETS for form in forms_of(name)]
+    assert len({cache.entry_path("model", replace(check_options(), target=form)) for form in forms}) == len(forms)
+
+
+def test_eviction_takes_what_a_killed_process_left_and_no_other_file(save_scaling, cache_folder, monkeypatch):
+    cache_folder.mkdir()
+    for name in ("partial-abcd_123.plan", "resnet.plan"):
+        (cache_folder / name).write_bytes(b"old")
+        os.utime(cache_folder / name, (0, 0))
+    monkeypatch.setattr(disk_cache, "LIMIT_BYTES", 1)
+    answer(save_scaling())
+    assert not (cache_folder / "partial-abcd_123.plan").exists()
+    assert (cache_folder / "resnet.plan").exists()
 
 
 def test_a_cache_that_cannot_be_written_is_only_a_warning(save_scaling, cache_folder, caplog):

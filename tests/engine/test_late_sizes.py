@@ -96,6 +96,21 @@ def test_sizes_too_large_for_memory_are_refused_before_any_kernel_runs(build):
         run([2], [2**30] * 3)
 
 
+def test_starting_again_does_not_repeat_another_threads_random_numbers(build, monkeypatch):
+    run = build(lambda shape: paddle.rand([2]).sum() + paddle.zeros(shape), shape=([2], "int64"))
+    lower, drawn = compiler.lower, []
+
+    def lower_while_another_thread_draws(*arguments):
+        with ThreadPoolExecutor(1) as other:
+            drawn.append(other.submit(lambda: paddle.rand([4]).tolist()).result())
+        return lower(*arguments)
+
+    monkeypatch.setattr(compiler, "lower", lower_while_another_thread_draws)
+    run([0, 2])
+    assert drawn
+    assert not set(paddle.rand([16]).tolist()) & set(drawn[0])
+
+
 def test_starting_again_draws_the_same_random_numbers(build):
     run = build(lambda limit: paddle.nonzero(paddle.rand([2]) < limit), limit=([], "float32"))
     paddle.seed(1)

@@ -1,5 +1,8 @@
 """`oarlock.paddle.lite`, where Paddle-Lite would crash or has no such call on x86. tests/lite compares the rest."""
 
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 import pytest
 
@@ -30,6 +33,20 @@ def test_a_file_of_any_name_runs_with_the_settings_of_a_phone(tmp_path):
     predictor.get_input(0).set_float_data([1, -2])
     predictor.run()
     assert predictor.get_output(0).float_data() == [3, 12, 21]
+
+
+def test_threads_that_share_a_predictor_get_their_own_answers(predictor):
+    feed, fetch, together = predictor.get_input(0), predictor.get_output(0), threading.Barrier(3, timeout=60)
+
+    def answer(number):
+        feed.from_numpy(np.float32([[number, 0]]))
+        together.wait()
+        predictor.run()
+        together.wait()
+        return fetch.float_data()[0]
+
+    with ThreadPoolExecutor(3) as callers:
+        assert list(callers.map(answer, [1, 2, 3])) == [11, 12, 13]
 
 
 def test_a_failed_run_leaves_no_answer(predictor):

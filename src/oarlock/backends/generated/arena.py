@@ -23,10 +23,8 @@ def plan_arena(buffers_by_step: Sequence[Sequence[Buffer]], estimate: Callable[[
                 lives[buffer] = lives.get(buffer, (step, step))[0], step
     sizes = {buffer: max(estimate(buffer.where), 1) for buffer in lives}
     taken = _Taken(len(buffers_by_step))
-    starts = {
-        buffer: taken.place(*lives[buffer], sizes[buffer])
-        for buffer in sorted(lives, key=lambda buffer: -sizes[buffer])
-    }
+    largest_first = sorted(lives, key=lambda buffer: -sizes[buffer])
+    starts = {buffer: taken.place(*lives[buffer], sizes[buffer]) for buffer in largest_first}
     return _stack(lives, starts)
 
 
@@ -71,10 +69,9 @@ class _Taken:
             for edges in rivals:
                 while (found := bisect_right(edges, start)) % 2 or (found < len(edges) and edges[found] < start + size):
                     start = edges[found | 1]
-        for edges in (
-            *(self._throughout[node] for node in within),
-            *(self._at_some_step[n] for n in (*within, *above)),
-        ):
+        marked = [self._at_some_step[node] for node in (*within, *above)]
+        for edges in (*marked, *(self._throughout[node] for node in within)):
+            # An edge that falls in a run, or touches one, is left out, so that runs merge.
             first, last = bisect_left(edges, start), bisect_right(edges, start + size)
             edges[first:last] = [start][first % 2 :] + [start + size][last % 2 :]
         return start
