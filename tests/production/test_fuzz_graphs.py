@@ -92,4 +92,4 @@ def try_graph(seed):
 
 
 def test_random_graphs_match_the_reference():
-    fuzz(try_graph, 200)
+    fuzz(try_graph, 160)

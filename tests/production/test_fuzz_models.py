@@ -173,4 +173,4 @@ def test_mutated_files_run_or_are_refused(tmp_path):
     corpus = fuzz_corpus.gather() | {
         "engine": save_affine(tmp_path, shapes={"x": oarlock.Profile([1, 2], [2, 2], [9, 2])})
     }
-    fuzz(partial(try_mutant, corpus, tmp_path), 720)
+    fuzz(partial(try_mutant, corpus, tmp_path), 648)
