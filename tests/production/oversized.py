@@ -11,6 +11,7 @@ from pathlib import Path
 import numpy as np
 
 import oarlock
+from oarlock.cli import main
 from oarlock.engine.preprocessing.recipe import Recipe
 from oarlock.ir.limits import MOST_NESTING, MOST_OPERATORS
 from tests.support.model_files import LegacyModel, PirModel, affine_model, nested_branches
@@ -71,6 +72,12 @@ def many_operators(folder, model):
     oarlock.load(model.save(folder))
 
 
+def command(folder):
+    """The random input is what does not fit."""
+    sys.argv[1:] = ["run", str(affine_model(".json", [[1]], [1]).save(folder)), "--shape", "999999999x1"]
+    main()
+
+
 def archive_bomb(folder, size, type=tarfile.REGTYPE):
     """A few kilobytes that unpack to `size` bytes of zeros."""
     member, block = tarfile.TarInfo("inference.pdmodel"), 1 << 24
@@ -116,6 +123,7 @@ CASES = {
     "archive": partial(archive_bomb, size=1 << 40),
     "archive with a long header": partial(archive_bomb, size=3 << 30, type=tarfile.XHDTYPE),
     "sparse archive": sparse_archive,
+    "command": command,
     "aliases": partial(alias_bomb, line="[*, *, *]"),
     "merged aliases": partial(alias_bomb, line="{<<: [*, *, *]}"),
 }
@@ -124,7 +132,7 @@ CASES = {
 def outcome(name, root):
     try:
         CASES[name](root / name)
-    except Exception as error:
+    except (Exception, SystemExit) as error:
         return [kind.__name__ for kind in type(error).__mro__], str(error)
     return [], "it ran"
 
@@ -132,4 +140,5 @@ def outcome(name, root):
 if __name__ == "__main__":
     resource.setrlimit(resource.RLIMIT_AS, (_CAP, _CAP))
     resource.setrlimit(resource.RLIMIT_CPU, (60, 60))
-    print(json.dumps({name: outcome(name, Path(sys.argv[1])) for name in CASES}))
+    root = Path(sys.argv[1])
+    print(json.dumps({name: outcome(name, root) for name in CASES}))

@@ -37,6 +37,7 @@ REFUSALS = {
     "archive": ("ModelError", "over 4 GiB"),
     "archive with a long header": ("ModelError", "a header has 3,221,225,472 bytes"),
     "sparse archive": ("ModelError MemoryError", r"out of memory.*m\.tar"),
+    "command": ("SystemExit", "error: out of memory.*3.73 GiB"),
     "aliases": ("ModelError", "its aliases add over"),
     "merged aliases": ("ModelError", "its aliases add over"),
 }

@@ -24,3 +24,5 @@ def main() -> None:
         app(prog_name="oarlock")
     except OarlockError as error:
         sys.exit(f"error: {printable(str(error))}")
+    except MemoryError as error:
+        sys.exit(f"error: out of memory. {error}")
