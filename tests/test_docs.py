@@ -15,6 +15,7 @@ ROOT = Path(__file__).parents[1]
         ("docs/framework.md", "array([["),
         ("docs/test-kits.md", "-1, 3, 4"),
         ("docs/engine-files.md", "conv2d"),
+        ("docs/production.md", "<Engine"),
     ],
 )
 def test_the_examples_on_a_page_run(page, expected, tmp_path):

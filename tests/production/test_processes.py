@@ -77,6 +77,28 @@ def test_a_child_works_whatever_other_threads_were_doing(activity):
     assert printed_by(fork_beside, activity) == "00000"
 
 
+def fork_while_a_variant_compiles():
+    from oarlock.engine import compiler
+
+    engine, compile_program, compiling = oarlock.load(DIGITS), compiler.compile_program, threading.Event()
+
+    def compile_slowly(*arguments):
+        compiling.set()
+        time.sleep(0.5)
+        return compile_program(*arguments)
+
+    compiler.compile_program = compile_slowly
+    threading.Thread(target=bits, args=[engine, 0]).start()
+    compiling.wait()
+    if (child := os.fork()) == 0:
+        os._exit(len(bits(engine, 0)))
+    print(os.waitpid(child, 0)[1])
+
+
+def test_a_child_can_use_the_variant_that_another_thread_was_compiling():
+    assert printed_by(fork_while_a_variant_compiles) == "0"
+
+
 def read_in_many_children(path):
     source = oarlock.engine.source.ModelSource(path)
     children = []

@@ -13,10 +13,12 @@ from oarlock.backends.onednn import api
 from oarlock.errors import OarlockError, UnsupportedError
 
 LIBRARY_VARIABLE = "OARLOCK_DNNL"
-_FILE = f"libdnnl.{api.MAJOR_VERSION}.dylib" if platform.system() == "Darwin" else f"libdnnl.so.{api.MAJOR_VERSION}"
+_IS_MAC = platform.system() == "Darwin"
+_SEARCH_PATH = "DYLD_LIBRARY_PATH" if _IS_MAC else "LD_LIBRARY_PATH"
+_FILE = f"libdnnl.{api.MAJOR_VERSION}.dylib" if _IS_MAC else f"libdnnl.so.{api.MAJOR_VERSION}"
 _ADVICE = (
     f"Install oneDNN {api.MAJOR_VERSION}, for example with `micromamba create -p FOLDER -c conda-forge onednn`, "
-    f"and start Python with FOLDER/lib in LD_LIBRARY_PATH. Or set {LIBRARY_VARIABLE} to the path of {_FILE}, "
+    f"and start Python with FOLDER/lib in {_SEARCH_PATH}. Or set {LIBRARY_VARIABLE} to the path of {_FILE}, "
     "which is enough where the system's libstdc++ is as new as the one that oneDNN was built with"
 )
 
