@@ -5,7 +5,7 @@ import sys
 import typer
 
 from oarlock.cli import bench, check, compile, export, inspect, python, quantize, run
-from oarlock.cli.output import printable
+from oarlock.engine.text import printable
 from oarlock.errors import OarlockError
 
 app = typer.Typer(

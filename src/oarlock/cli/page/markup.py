@@ -2,7 +2,7 @@
 
 from xml.etree.ElementTree import Element
 
-from oarlock.cli.output import printable
+from oarlock.engine.text import printable
 
 
 def tag(name: str, /, *content: Element | str, **attributes: object) -> Element:
