@@ -36,7 +36,6 @@ class _Block:
         self.first_row, self.first_column = row * tile.rows, column * tile.columns
         self.a = SlabLoader(kernel, product, product.a, self.batch, self.first_row, tile.rows, tile.chunks)
         self.b = SlabLoader(kernel, product, product.b, self.batch, self.first_column, tile.columns, tile.chunks)
-        # A slab that is not copied in the background waits in registers.
         resident = tile.resident_blocks(job.precision)
         kernel.least_blocks = resident if self.a.in_background and self.b.in_background else max(resident * 2 // 3, 1)
 

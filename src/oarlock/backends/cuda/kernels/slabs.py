@@ -23,6 +23,11 @@ def chunk_place(line: Reg, chunk: Index, chunks: int) -> Reg:
     return (line * chunks + (order ^ chunk)) * CHUNK_BYTES
 
 
+def copies_in_background(product: Product, operand: Operand) -> bool:
+    """Only whole chunks that need no conversion can be. Otherwise a slab waits in registers."""
+    return _longest_run(product, operand) == product.per_chunk and operand.element is product.element
+
+
 class SlabLoader:
     """Lines past the operand's last repeat it. Their sums are never used."""
 
@@ -34,7 +39,7 @@ class SlabLoader:
         sizes = operand.offset, *(position for position, _ in operand.bounds)
         self._parts = {size: split_off(size, product.depth) for size in sizes}
         self._run = _longest_run(product, operand)
-        self.in_background = self._run == product.per_chunk and operand.element is product.element
+        self.in_background = copies_in_background(product, operand)
         # Neighbouring threads take what lies side by side in memory.
         along_lines = self._run == 1 and not _reads_along_sum(product, operand)
         # For each chunk that this thread brings: its number in the slab, its place, and the counters of its line.

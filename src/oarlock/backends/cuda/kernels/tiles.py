@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 from oarlock.backends.cuda.kernel import power_of_two_from
 from oarlock.backends.cuda.kernels.operands import Product
+from oarlock.backends.cuda.kernels.slabs import copies_in_background
 from oarlock.backends.cuda.program import MULTIPROCESSORS
 from oarlock.codegen.gpu import CHUNK_BYTES, WARP
 from oarlock.ir import Size
@@ -68,9 +69,8 @@ _SMALL = (Tile(32, 32, 32, 16, chunks=16, stages=4, slices=4), Tile(32, 16, 16, 
 
 
 def choose_tiles(product: Product, precision: str) -> list[Tile]:
-    # With its corrections, float32 holds two sums for each result.
-    large = _LARGE[1:] if precision == "fp32" else _LARGE
-    tiles = [_shortened(_narrowed(family, product), product) for family in (large, _MEDIUM, _SMALL)]
+    families = _large_tiles(product, precision), _MEDIUM, _SMALL
+    tiles = [_shortened(_narrowed(family, product), product) for family in families]
     tiles = [tile for tile in tiles[:-1] if tile.rows < 2 * bounds(product.a.lines)[1]] + tiles[-1:]
     costs = {tile: tile_cost(tile, product, precision) for tile in tiles}
     if all(symbols_of(cost) <= {MULTIPROCESSORS} for cost in costs.values()):
@@ -87,6 +87,15 @@ def tile_cost(tile: Tile, product: Product, precision: str) -> Size:
     work = tile.slabs(product) * slab + tile.rows * tile.columns * (3 + tile.slices) // 32
     waiting = 1500 + tile.slabs(product) * 100
     return blocks * work + maximum(blocks // tile.resident_blocks(precision), 1) * waiting
+
+
+def _large_tiles(product: Product, precision: str) -> tuple[Tile, ...]:
+    """Those whose sums fit the registers. With its corrections, float32 holds two sums for each result."""
+    if precision != "fp32":
+        return _LARGE
+    if copies_in_background(product, product.a) and copies_in_background(product, product.b):
+        return _LARGE[1:]
+    return tuple(replace(tile, warp_rows=32) for tile in _LARGE[1:])
 
 
 def _narrowed(family: tuple[Tile, ...], product: Product) -> Tile:
