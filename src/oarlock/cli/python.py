@@ -1,6 +1,7 @@
 """`oarlock python`."""
 
 import os
+import subprocess
 import sys
 from pathlib import Path
 
@@ -20,4 +21,8 @@ def python(context: typer.Context) -> None:
         raise OarlockError(f"{problem}; use oarlock python SCRIPT [ARGUMENTS], or -m MODULE")
     # Through the environment, so that the script's child processes get Oarlock too.
     search_path = os.pathsep.join(filter(None, [str(Path(__file__).with_name("as_paddle")), os.getenv("PYTHONPATH")]))
-    os.execve(sys.executable, [sys.executable, *context.args], os.environ | {"PYTHONPATH": search_path})
+    command, environment = [sys.executable, *context.args], os.environ | {"PYTHONPATH": search_path}
+    if sys.platform == "win32":
+        # There, exec gives the prompt back at once, and splits arguments at their spaces.
+        raise typer.Exit(subprocess.call(command, env=environment))
+    os.execve(sys.executable, command, environment)
