@@ -17,6 +17,8 @@ class Session:
         self.input_names = [value.name for value in self.model.graph.input]
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads, options.log_severity_level = 1, 4
+        # Without VNNI, its int8 sums would saturate.
+        options.add_session_config_entry("session.x64quantprecision", "1")
         self._session = onnxruntime.InferenceSession(content, options, providers=["CPUExecutionProvider"])
 
     def run(self, feeds):

@@ -46,7 +46,8 @@ def quantized_weight(s: Scope, product: Node, order: Order) -> Tensor | None:
     integers, steps = found[0].transpose(order), found[1]
     if product.op is p.matmul and math.prod(integers.shape[:-2]) == 1:
         integers = integers.reshape(integers.shape[-2:])
-    operands = w.constant(integers, INT8), w.constant(steps, FLOAT32), w.constant(np.zeros(len(steps)), INT8)
+    # ONNX Runtime's option against saturation fails on a zero point that two weights share.
+    operands = w.constant(integers, INT8), w.constant(steps, FLOAT32), w.unshared(np.zeros(len(steps), INT8))
     axis = 0 if product.op is p.conv else integers.ndim - 1
     return w.cast(w("DequantizeLinear", *operands, dtype=FLOAT32, axis=axis), s.stored(FLOAT32))
 

@@ -72,9 +72,13 @@ class Writer:
             array = np.asarray(data).astype(dtype, copy=False)
         key = (dtype, array.shape, xxhash.xxh3_128_digest(array.tobytes()))
         if key not in self._known:
-            self._known[key] = self.fresh(dtype)
-            self._constants[self._known[key].name] = array
+            self._known[key] = self.unshared(array)
         return self._known[key]
+
+    def unshared(self, array: Array) -> Tensor:
+        tensor = self.fresh(array.dtype)
+        self._constants[tensor.name] = array
+        return tensor
 
     def __call__(self, op: str, *inputs: Tensor | float, dtype: DType | None = None, **attrs: Any) -> Tensor:
         """Numbers and the result have the dtype of the first tensor, not counting the condition of a `Where`."""
