@@ -71,7 +71,7 @@ def test_what_joins_a_chain(name):
     function, length = NETWORKS[name]
     graph = build(function, IMAGES)
     optimize(graph)
-    prepare(graph)
+    prepare(graph, host_targets()[0])
     assert max(len(chain.stages) for chain in find_chains(graph, fuse(graph, ANCHORS))) == length
 
 

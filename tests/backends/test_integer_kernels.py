@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 from oarlock import primitives as p
+from oarlock.backends.cpu import winograd
 from oarlock.codegen.targets import TARGETS, host_targets, select_target, with_avx_vnni
 from oarlock.ir import Value
 from oarlock.ir.sizes import evaluate
@@ -96,8 +97,8 @@ def test_extreme_values_do_not_saturate(target, dtype, extreme):
     compiled = Compiled(target, lambda x: p.integer_matmul(x, weights), tensor(3, 4096, dtype=dtype))
     (sums,) = compiled.plan.run([np.full((3, 4096), extreme, dtype)], call_with({}))
     assert sums.tolist() == [[extreme * -128 * 4096, extreme * 127 * 4096] * 10] * 3
-    assert compiled.steps[0].kernel.startswith("int8_matmul")
-    assert ("vnni" in compiled.steps[0].kernel) == target.has_vnni
+    assert compiled.steps[-1].kernel.startswith("int8_matmul")
+    assert ("vnni" in compiled.steps[-1].kernel) == target.has_vnni
 
 
 @pytest.mark.parametrize("high", [127, 129])
@@ -111,6 +112,47 @@ def test_inputs_of_a_known_range_do_not_saturate(target, high):
     (sums,) = compiled.plan.run([np.full((3, 63), 1000, FLOAT32)], call_with({}))
     assert sums.tolist() == [[high * -128 * 63, high * 127 * 63] * 10] * 3
     assert ("pmaddubsw" in compiled.steps[-1].kernel) == (high == 127 and not target.has_vnni and target.lanes > 4)
+
+
+def winograd_side(compiled):
+    names = (step.kernel for step in compiled.steps if "winograd_input" in step.kernel)
+    return next((int(name.removeprefix("int8_winograd_input")[0]) for name in names), None)
+
+
+def has_winograd(target):
+    return not target.has_vnni and not target.is_arm
+
+
+@pytest.mark.parametrize(
+    ("side", "dtype", "inputs", "outputs", "groups", "padding"),
+    [
+        (4, UINT8, 9, 9, 1, (1, 1)),
+        (4, INT8, 24, 12, 6, (2, 3)),
+        (6, INT8, 40, 24, 1, (2, 3)),
+        (6, UINT8, 32, 70, 1, (1, 1)),
+    ],
+)
+def test_winograd_is_exact(target, monkeypatch, side, dtype, inputs, outputs, groups, padding):
+    monkeypatch.setattr(winograd, "_cost", lambda node, candidate, joined: candidate != side)
+    filters, type = weight(3, 3, inputs // groups, outputs), tensor("n", "h", "w", inputs, dtype=dtype)
+    compiled = Compiled(target, lambda x: conv(x, filters, groups, padding=padding), type)
+    assert winograd_side(compiled) == (side if has_winograd(target) else None)
+    check(compiled, [*grid(n=[1, 2], h=[1, 5], w=[1, 2, 3, 4, 5]), {"n": 2, "h": 45, "w": 38}], threads=2)
+
+
+# Times 64, the sums of 112 channels just fit int32. Times 4, so do those of 1820.
+@pytest.mark.parametrize(("channels", "side"), [(112, 6), (116, 4), (1820, 4), (1824, 3)])
+def test_winograd_takes_the_largest_tile_whose_sums_fit(target, monkeypatch, channels, side):
+    monkeypatch.setattr(winograd, "_cost", lambda node, candidate, joined: -candidate)
+    # Besides the largest sums, the filters and images whose transforms are largest.
+    signs = np.array([[1, 1, 1], [1, -1, 1], [-1, -1, -1], [-1, 1, -1]])
+    patterns = np.concatenate([signs[:, :, None] * signs[:, None], -signs[:, :, None] * signs[:, None]])
+    filters = np.where(patterns > 0, 127, -128).astype(INT8).transpose(1, 2, 0)[:, :, None].repeat(channels, 2)
+    lines = np.array([[1] * 6, [1, 0, -1, 0, 1, 0], [0, -1, -1, 1, 1, 0], [0, -1, 1, 1, -1, 0]])
+    images = np.where(lines[:, :, None] * lines[:, None] > 0, 255, 0).astype(UINT8)[..., None].repeat(channels, 3)
+    compiled = Compiled(target, lambda x: conv(x, Value.constant(filters)), tensor(*images.shape, dtype=UINT8))
+    assert winograd_side(compiled) == (side if has_winograd(target) and side > 3 else None)
+    compiled.check(inputs=[images], tolerance=0)
 
 
 def test_matrix_products(target):
@@ -161,8 +203,19 @@ def test_a_block_of_layers_runs_in_bands(target):
         return requantized(p.add(conv(y, weight(1, 1, 40, 12)), p.cast(x, dtype=INT32)))
 
     compiled = Compiled(target, function, tensor("n", "h", "w", 12, dtype=UINT8))
-    assert len(compiled.steps) == 3
+    assert len([step for step in compiled.steps if "elementwise" not in step.kernel]) == 3
     check(compiled, [{"n": 1, "h": 2, "w": 3}, {"n": 2, "h": 90, "w": 150}], threads=2)
+
+
+def test_widening_costs_a_residual_block_no_kernel(target):
+    def function(x):
+        y = requantized(p.cast(x, dtype=INT32), scale=1.0)
+        sums = p.cast(conv(requantized(conv(y, weight(1, 1, 16, 8))), weight(1, 1, 8, 16)), dtype=FLOAT32)
+        return p.add(sums, p.cast(y, dtype=FLOAT32))
+
+    compiled = Compiled(target, function, tensor("n", "h", "w", 16, dtype=INT8))
+    assert len(compiled.steps) == 3
+    check(compiled, IMAGES)
 
 
 def test_avx2_uses_vnni_only_where_the_host_lists_it(tmp_path):

@@ -1,6 +1,7 @@
 """Primitives of 8-bit arithmetic. They know no scales and no zero points: scaling is an ordinary `multiply`."""
 
 import math
+from collections.abc import Collection
 from typing import Any
 
 import numpy as np
@@ -58,22 +59,22 @@ def _decomposed(x: Value, *, low: int, high: int, ties: str, dtype: DType) -> Va
 quantize = e.Elementwise("quantize", _quantize_type, _quantize, _decomposed)
 
 
-def _on_integers(product: Primitive) -> Primitive:
-    """`product` of int8 or uint8 by int8, with exact int32 sums."""
-    name = f"integer_{product.name}"
+def on_integers(product: Primitive, name: str, inputs: Collection[DType], weights: Collection[DType]) -> Primitive:
+    """`product` of integers of those types, with exact int32 sums."""
 
     def type_rule(x: TensorType, weight: TensorType, **attrs: Any) -> TensorType:
-        if x.dtype not in BYTES or weight.dtype != INT8:
-            raise OperandError(f"{name}: it takes int8 or uint8 by int8, not {x} by {weight}")
+        if x.dtype not in inputs or weight.dtype not in weights:
+            taken = " by ".join(" or ".join(map(str, dtypes)) for dtypes in (inputs, weights))
+            raise OperandError(f"{name}: it takes {taken}, not {x} by {weight}")
         result = product.infer(TensorType(FLOAT32, x.shape), TensorType(FLOAT32, weight.shape), **attrs)
         return TensorType(INT32, result.shape)
 
     def kernel(x: Array, weight: Array, **attrs: Any) -> Array:
-        # Sums of bytes are exact in float64, where NumPy's products are fast.
+        # Such sums are exact in float64, where NumPy's products are fast.
         return product.compute(x.astype(FLOAT64), weight.astype(FLOAT64), **attrs).astype(INT32)
 
     return Primitive(name, type_rule, kernel)
 
 
-integer_conv = _on_integers(conv)
-integer_matmul = _on_integers(matmul)
+integer_conv = on_integers(conv, "integer_conv", BYTES, [INT8])
+integer_matmul = on_integers(matmul, "integer_matmul", BYTES, [INT8])

@@ -77,7 +77,7 @@ class CpuBackend:
     ) -> Generated:
         """Defines the segment's kernels, the pool and the entry functions in `module`."""
         rounds = self.precision == "bf16" and self.target.has_bf16
-        prepare(segment, lambda node: rounds and bfloats.gains(node, self.float_ops))
+        prepare(segment, self.target, lambda node: rounds and bfloats.gains(node, self.float_ops))
         if rounds:
             bfloats.separate_inputs(segment, self.float_ops)
         groups = fuse(segment, ANCHORS)

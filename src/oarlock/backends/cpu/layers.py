@@ -2,10 +2,15 @@
 
 from oarlock import primitives as p
 from oarlock.ir import Node
+from oarlock.ir.types import INT8, INT16
+from oarlock.primitives.quantized import on_integers
 from oarlock.primitives.windows import is_depthwise
 
-CONVS = (p.conv, p.integer_conv)
-MATMULS = (p.matmul, p.integer_matmul)
+short_conv = on_integers(p.conv, "short_conv", [INT16], [INT8, INT16])
+short_matmul = on_integers(p.matmul, "short_matmul", [INT16], [INT8])
+
+CONVS = (p.conv, p.integer_conv, short_conv)
+MATMULS = (p.matmul, p.integer_matmul, short_matmul)
 LAYERS = (*CONVS, *MATMULS)
 
 

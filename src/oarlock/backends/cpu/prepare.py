@@ -6,6 +6,7 @@ from functools import partial
 from oarlock import primitives as p
 from oarlock.backends.cpu import words
 from oarlock.backends.cpu.layers import CONVS, LAYERS, MATMULS
+from oarlock.backends.cpu.shorts import widen_inputs
 from oarlock.backends.cpu.winograd import use_winograd
 from oarlock.backends.generated.copies import (
     has_strides,
@@ -16,6 +17,7 @@ from oarlock.backends.generated.copies import (
     with_strides,
 )
 from oarlock.backends.generated.decompositions import decompose
+from oarlock.codegen.targets import Target
 from oarlock.ir import Graph, Node, Value
 from oarlock.ir.rewrite import rewrite
 from oarlock.ir.sizes import proved_at_least
@@ -30,7 +32,7 @@ _FEW_CHANNELS = 8
 _WIDEST_BORDER = 16
 
 
-def prepare(graph: Graph, in_bfloats: Callable[[Node], bool] = lambda node: False) -> None:
+def prepare(graph: Graph, target: Target, in_bfloats: Callable[[Node], bool] = lambda node: False) -> None:
     builder = FoldingBuilder(graph)
     padders = words.widen_filters, _pad_thin_images, words.fill_channels
     rewrite(builder, [*padders, layout.sink_transpose, simplify.merge_views])
@@ -38,7 +40,8 @@ def prepare(graph: Graph, in_bfloats: Callable[[Node], bool] = lambda node: Fals
         builder, [decompose, _reduce_rows_first, transpose_as_reshape, simplify.merge_views, simplify.drop_identities]
     )
     rewrite(builder, [own_pieces, _round_as_floats, _straighten_operands])
-    rewrite(builder, [partial(use_winograd, in_bfloats)])
+    rewrite(builder, [partial(use_winograd, target, in_bfloats)])
+    widen_inputs(builder, target)
     own_outputs(builder)
     verify(graph)
 

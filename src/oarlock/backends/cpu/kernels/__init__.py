@@ -11,16 +11,14 @@ from oarlock.backends.cpu.kernels.rows import emit_layer_norm, emit_softmax
 from oarlock.backends.cpu.kernels.sequential import emit_scan, emit_scatter
 from oarlock.backends.cpu.kernels.sliding import emit_sliding
 from oarlock.backends.cpu.kernels.winograd import emit_winograd_input, emit_winograd_output
+from oarlock.backends.cpu.layers import LAYERS
 from oarlock.backends.cpu.winograd import winograd_input, winograd_output
 from oarlock.ir import Node
 from oarlock.ir.graph import Op
 from oarlock.primitives.windows import is_depthwise
 
 _BY_ANCHOR: dict[Op, Callable[[Kernel, Node], None]] = {
-    p.conv: emit_product,
-    p.matmul: emit_product,
-    p.integer_conv: emit_product,
-    p.integer_matmul: emit_product,
+    **dict.fromkeys(LAYERS, emit_product),
     p.pool: emit_sliding,
     p.reduce: emit_reduce,
     p.scan: emit_scan,

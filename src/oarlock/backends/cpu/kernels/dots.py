@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from oarlock.backends.generated.copies import copy
+from oarlock.backends.cpu.shorts import multiplies_small_bytes
 from oarlock.codegen.dot_products import (
     as_lone_byte,
     dot_bfloats,
@@ -24,8 +24,7 @@ from oarlock.codegen.registers import Reg, fma, shuffle
 from oarlock.codegen.targets import Target
 from oarlock.codegen.types import F32, I16, I32, SCALARS, Type
 from oarlock.ir import Array, DType, Value
-from oarlock.ir.types import BYTES, INT8, INT32
-from oarlock.passes.integers.operands import span_of
+from oarlock.ir.types import BYTES, INT8, INT16, INT32, is_integer
 
 _SIGN_BITS = 0x80808080 - 2**32
 
@@ -67,7 +66,7 @@ class Dot:
 
 def plain_dot(target: Target, dtype: DType) -> Dot:
     """One term at a time, which suits operands in any layout."""
-    if dtype not in BYTES:
+    if not is_integer(dtype):
         return Dot("", F32, fma)
     if target.is_arm:
         return Dot("", I32, lambda a, b, total: total + a * b.to(I32), prepare=lambda a: a.to(I32), spare_registers=1)
@@ -78,6 +77,8 @@ def packed_dot(target: Target, inputs: Value, stored: DType) -> Dot | None:
     """Several terms at a time, for constant weights."""
     if stored.name == "bfloat16":
         return Dot("_dpbf16", F32, dot_bfloats, 2, stored, I32)
+    if stored == INT16:
+        return Dot("_pmaddwd", I32, dot_shorts, 2, INT16, I32, spare_registers=1)
     if stored not in BYTES:
         return None
     if target.has_vnni:
@@ -88,9 +89,8 @@ def packed_dot(target: Target, inputs: Value, stored: DType) -> Dot | None:
         signed = Dot("_sdot", I32, dot_signed_bytes, 4, INT8, I32)
         unsigned = replace(signed, prepare=lambda a: a ^ _SIGN_BITS, bias=-128, spare_registers=1)
         return signed if stored == INT8 else unsigned
-    low, high = span_of(inputs, copies=[copy])
-    if low == 0 and high < 128 and target.name not in ("sse2", "neon"):
-        return Dot("_pmaddubsw", I32, dot_small_bytes, 4, INT8, I32, spare_registers=2)
-    byte, shorts = SCALARS[stored.name], np.dtype(np.int16)
-    pairs = Dot("_pmaddwd", I32, dot_shorts, 2, shorts, I16, lambda a: a.recut(byte).to(I16), spare_registers=1)
-    return replace(pairs, instruction="_smlal", in_planes=True) if target.is_arm else pairs
+    if target.is_arm:
+        planes = Dot("_smlal", I32, dot_shorts, 2, INT16, I16, spare_registers=1, in_planes=True)
+        return replace(planes, prepare=lambda a: a.recut(SCALARS[stored.name]).to(I16))
+    is_small = multiplies_small_bytes(target, inputs)
+    return Dot("_pmaddubsw", I32, dot_small_bytes, 4, INT8, I32, spare_registers=2) if is_small else None

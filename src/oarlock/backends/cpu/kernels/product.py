@@ -56,7 +56,7 @@ class _Product:
             self.zeros = kernel.filler(problem.a, inner.count * dot.terms, 0)
         self.corrections = None if problem.corrections is None else kernel.table(problem.corrections)
 
-        dtype = "bfloat16" if dot.sums is F32 and dot.terms > 1 else kernel.storage.dtype_for(problem.b)
+        dtype = "int8" if dot.sums is not F32 else "bfloat16" if dot.terms > 1 else kernel.storage.dtype_for(problem.b)
         kind = "conv{}x{}".format(*problem.b.shape) if node.op in CONVS else "matmul"
         kernel.name = f"{dtype}_{kind}_{tile.rows}x{tile.columns}{dot.instruction}"
         kernel.flops = node.output.type.count * problem.length * dot.terms * 2

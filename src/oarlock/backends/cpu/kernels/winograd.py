@@ -1,18 +1,19 @@
 """The two transforms of Winograd's method. Each goes along the rows of a tile, and then along its columns."""
 
+import math
 from collections.abc import Iterator, Sequence
 
 import numpy as np
 
 from oarlock.backends.cpu.kernel import Kernel
 from oarlock.backends.cpu.kernels.vectors import overlapping_vectors, vector_width, vectors
-from oarlock.backends.cpu.winograd import POINTS
+from oarlock.backends.cpu.winograd import POINTS, WHOLE_POINTS, WHOLE_SCALES
 from oarlock.backends.generated.fused import Fused
 from oarlock.backends.generated.kernel import Bindings, Lanes
 from oarlock.backends.generated.views import counter, counters
 from oarlock.codegen.memory import Pointer
 from oarlock.codegen.registers import Index, Reg, fma, smaller
-from oarlock.codegen.types import F32
+from oarlock.codegen.types import SCALARS
 from oarlock.ir import Node, Value
 from oarlock.ir.shapes import unflatten_index
 
@@ -23,9 +24,10 @@ class _Tiles:
         self.step: int = node.attrs["step"]
         self.side: int = node.attrs["side"]
         self.channels = kernel.index(tiles.shape[3] // self.side**2)
+        self.element_type = SCALARS[tiles.dtype.name]
         self.width = vector_width(kernel, tiles.shape[3] // self.side**2)
         self.image, self.row, self.column, self.channel = self.pixel = counters("pixel", image.shape)
-        kernel.name = f"float32_{node.op.name}{self.side}to{self.step}"
+        kernel.name = f"{'float32' if self.element_type.is_float else 'int8'}_{node.op.name}{self.side}to{self.step}"
         kernel.cycles = tiles.type.count * 4 // kernel.target.lanes
 
     def __iter__(self) -> Iterator[tuple[Pointer, Bindings, Reg, Reg]]:
@@ -45,9 +47,11 @@ class _Tiles:
 def emit_winograd_input(kernel: Kernel, node: Node) -> None:
     (x,), f = node.inputs, kernel.f
     tiles = _Tiles(kernel, node, x, node.output)
-    width, sides = tiles.width, range(tiles.side)
-    offset = kernel.offset(x, (tiles.image.size, tiles.row.size, tiles.column.size, 0))
     assert isinstance(tiles.channels, int)
+    # AVX2 has no masks for 16 bits, so these vectors divide the channels.
+    width = tiles.width if tiles.element_type.is_float else math.gcd(tiles.channels, 2 * kernel.target.lanes)
+    sides = range(tiles.side)
+    offset = kernel.offset(x, (tiles.image.size, tiles.row.size, tiles.column.size, 0))
     zeros = kernel.filler(x, tiles.channels, 0)
 
     def pixel(image: Bindings, row: Reg, column: Reg) -> Pointer:
@@ -60,7 +64,7 @@ def emit_winograd_input(kernel: Kernel, node: Node) -> None:
             pixels = [pixel(image, top + row, left + column) for column in sides]
             for at in vectors(kernel, {}, tiles.channel, 0, tiles.channels, width):
                 values = [(source + at.bindings[tiles.channel]).load(width, at.mask) for source in pixels]
-                for column, value in enumerate(_forward(values)):
+                for column, value in enumerate(_forward([value.to(tiles.element_type) for value in values])):
                     tiles.element(elements, row, column, at).store(value, at.mask)
         for line in f.range(0, tiles.side):
             for at in vectors(kernel, {}, tiles.channel, 0, tiles.channels, width):
@@ -76,7 +80,7 @@ def emit_winograd_output(kernel: Kernel, node: Node) -> None:
     tiles = _Tiles(kernel, node, result, node.inputs[0])
     width, sides = tiles.width, range(tiles.side)
     fused = Fused(kernel, [symbol.size for symbol in tiles.pixel])
-    halfway = f.allocate(F32, tiles.step * tiles.side * width)
+    halfway = f.allocate(tiles.element_type, tiles.step * tiles.side * width)
     for elements, image, top, left in tiles:
         for at in overlapping_vectors(kernel, image, tiles.channel, result.shape[3], width):
             for column in f.range(0, tiles.side):
@@ -85,7 +89,7 @@ def emit_winograd_output(kernel: Kernel, node: Node) -> None:
                     (halfway + (column + number * tiles.side) * width).store(value)
             for row in f.range(0, smaller(kernel.index(result.shape[1]) - top, tiles.step)):
                 values = [(halfway + (row * tiles.side + column) * width).load(width) for column in sides]
-                outputs = _backward(values, tiles.step)
+                outputs = [_unscaled(value, tiles.side) for value in _backward(values, tiles.step)]
                 # Outputs past the row's end land on its last pixel, whose true value is written after them.
                 for number, value in reversed(list(enumerate(outputs))):
                     column = smaller(left + number, kernel.index(result.shape[2] - 1))
@@ -94,7 +98,7 @@ def emit_winograd_output(kernel: Kernel, node: Node) -> None:
 
 def _forward(d: Sequence[Reg]) -> list[Reg]:
     """For each point: `d` weighted by the coefficients of the polynomial that is zero at the other finite points."""
-    points = POINTS[len(d)]
+    points = _points(d)
 
     def vanishing(values: Sequence[Reg], roots: Sequence[float]) -> Reg:
         """Of every other value, by the product of the factors x**2 - root**2."""
@@ -105,7 +109,7 @@ def _forward(d: Sequence[Reg]) -> list[Reg]:
     for point in points:
         others = [other for other in points if other != point]
         even, odd = vanishing(d[2:], others), vanishing(d[1:], others)
-        results += [fma(odd, point, even), fma(odd, -point, even)]
+        results += [_add_times(odd, point, even), _add_times(odd, -point, even)]
     return [*results, vanishing(d[1:], points)]
 
 
@@ -113,10 +117,9 @@ def _backward(m: Sequence[Reg], count: int) -> list[Reg]:
     """Output n is the sum of the products, each by its point to the power of n."""
     pairs = list(zip(m[1:-1:2], m[2:-1:2], strict=True))
     by_parity = [a + b for a, b in pairs], [a - b for a, b in pairs]
-    ends = {0: [m[0]], count - 1: [m[-1]]}
+    ends = {0: [m[0]], count - 1: [m[-1] if m[-1].type.is_float else m[-1] * 2]}
     return [
-        _weighted([*by_parity[n % 2], *ends.get(n, [])], [*(point**n for point in POINTS[len(m)]), 1])
-        for n in range(count)
+        _weighted([*by_parity[n % 2], *ends.get(n, [])], [*(point**n for point in _points(m)), 1]) for n in range(count)
     ]
 
 
@@ -124,5 +127,24 @@ def _weighted(values: Sequence[Reg], factors: Sequence[float]) -> Reg:
     (value, factor), *rest = reversed(list(zip(values, factors, strict=False)))
     total = value if factor == 1 else value * factor
     for value, factor in rest:
-        total = total + value if factor == 1 else fma(value, factor, total)
+        total = total + value if factor == 1 else _add_times(value, factor, total)
     return total
+
+
+def _unscaled(value: Reg, side: int) -> Reg:
+    if value.type.is_float:
+        return value
+    scale = WHOLE_SCALES[side] ** 2
+    even = math.gcd(scale, 2**32)
+    return value * pow(scale // even, -1, 2**32) >> even.bit_length() - 1
+
+
+def _points(values: Sequence[Reg]) -> Sequence[float]:
+    return (POINTS if values[0].type.is_float else WHOLE_POINTS)[len(values)]
+
+
+def _add_times(value: Reg, factor: float, total: Reg) -> Reg:
+    if value.type.is_float:
+        return fma(value, factor, total)
+    term = value if abs(factor) == 1 else value * abs(factor)
+    return total + term if factor > 0 else total - term
