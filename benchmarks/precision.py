@@ -23,6 +23,7 @@ from modelzoo import MODELS, Model
 from modelzoo.ocr_lines import printed_lines, read_classes
 from modelzoo.quantized import Quantized
 from modelzoo.reference import graph_file
+from oarlock.codegen.targets import select_target
 
 PARTS = ("int8", "bf16", "text")
 INT8_MODELS = ("resnet50", "resnet18", "resnet18_trained")
@@ -31,6 +32,7 @@ FLOAT32 = "float32"
 WITHOUT_BOUND = ("--max-error", "1")
 # Accuracy is measured on so many inputs, none of which calibration saw.
 SAMPLE_COUNT, LINE_COUNT = 16, 200
+HAS_BF16 = select_target(None).has_bf16
 
 
 @dataclass(frozen=True)
@@ -100,7 +102,8 @@ def compare_text() -> str:
         engine = oarlock.load(folder, precision=precision)
         return [text for line in lines for text in read_classes(*engine.run({model.input_name: line[None]}).values())]
 
-    exact, rows, readings = read(model.folder()), [], {"bf16": read(model.folder(), "bf16")}
+    exact, rows = read(model.folder()), []
+    readings = {"bf16": read(model.folder(), "bf16")} if HAS_BF16 else {}
     for options in ((), WITHOUT_BOUND):
         readings[" ".join(["int8", *options])] = read(Quantized(model, options).folder())
     for name, texts in readings.items():
@@ -128,6 +131,9 @@ def parse_options() -> argparse.Namespace:
 def main() -> None:
     options = parse_options()
     print(f"CPU: {describe_cpu()}.\nVersions: {describe_versions([OARLOCK, *PEERS])}.")
+    if not HAS_BF16:
+        print("bf16 is left out: this CPU would run it in float32.")
+        options.parts = [part for part in options.parts if part != "bf16"]
     with tempfile.TemporaryDirectory() as os.environ["OARLOCK_CACHE_DIR"]:
         for part, run, names in (("int8", race_int8, INT8_MODELS), ("bf16", race_bf16, DEFAULT_MODELS)):
             models = [MODELS[name] for name in options.models or names]
