@@ -1,10 +1,14 @@
 """Finding the library, and CPUs that have less than this one."""
 
+import os
 import subprocess
+import sys
 
+import psutil
 import pytest
 
 import oarlock
+from oarlock.backends.onednn.library import find_library
 from tests.onednn.harness import ROOT, run_script
 
 DIGITS = ROOT / "examples/digits/model"
@@ -45,3 +49,11 @@ print(engine.explain())
 """
     printed = run_script(code, DIGITS, ONEDNN_MAX_CPU_ISA="AVX2")
     assert "without VNNI" in printed and "dnnl_convolution_f32 (this CPU has no bf16)" in printed
+
+
+def test_the_variable_alone_is_enough_for_a_command():
+    find_library()
+    file = next(part.path for part in psutil.Process().memory_maps() if "libdnnl" in part.path)
+    environment = os.environ | {"OARLOCK_DNNL": file, "LD_LIBRARY_PATH": ""}
+    command = [sys.executable, "-m", "oarlock", "inspect", DIGITS, "--backend", "onednn"]
+    assert "dnnl_convolution" in subprocess.check_output(command, env=environment, text=True)

@@ -10,7 +10,7 @@ import numpy as np
 from oarlock import primitives as p
 from oarlock.autodiff import gradients
 from oarlock.backends.interface import Call
-from oarlock.backends.onednn.library import LIBRARY_VARIABLE, find_library
+from oarlock.backends.onednn.library import find_library
 from oarlock.engine.compiler import compile_graph
 from oarlock.engine.options import BACKENDS, check_options
 from oarlock.errors import UnsupportedError
@@ -21,6 +21,7 @@ from oarlock.paddle.autograd import grad, set_grad_enabled
 from oarlock.paddle.core.dispatch import RECORDER, apply_all
 from oarlock.paddle.core.tensor import Tensor
 from oarlock.passes.folding import FoldingBuilder
+from oarlock.preloading import ONEDNN_VARIABLE
 from oarlock.testing.calls import LegacyCall, call_operator
 
 Variables = Mapping[str, Array]
@@ -86,7 +87,7 @@ def _has_onednn() -> bool:
     try:
         find_library()
     except UnsupportedError:
-        if os.environ.get(LIBRARY_VARIABLE):
+        if os.environ.get(ONEDNN_VARIABLE):
             raise
         return False
     return True

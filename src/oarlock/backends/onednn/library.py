@@ -11,15 +11,15 @@ from typing import Any
 
 from oarlock.backends.onednn import api
 from oarlock.errors import OarlockError, UnsupportedError
+from oarlock.preloading import ONEDNN_VARIABLE
 
-LIBRARY_VARIABLE = "OARLOCK_DNNL"
 _IS_MAC = platform.system() == "Darwin"
 _SEARCH_PATH = "DYLD_LIBRARY_PATH" if _IS_MAC else "LD_LIBRARY_PATH"
 _FILE = f"libdnnl.{api.MAJOR_VERSION}.dylib" if _IS_MAC else f"libdnnl.so.{api.MAJOR_VERSION}"
 _ADVICE = (
     f"Install oneDNN {api.MAJOR_VERSION}, for example with `micromamba create -p FOLDER -c conda-forge onednn`, "
-    f"and start Python with FOLDER/lib in {_SEARCH_PATH}. Or set {LIBRARY_VARIABLE} to the path of {_FILE}, "
-    "which is enough where the system's libstdc++ is as new as the one that oneDNN was built with"
+    f"and start Python with FOLDER/lib in {_SEARCH_PATH}. Or set {ONEDNN_VARIABLE} to the path of {_FILE}, "
+    "and import oarlock before NumPy if the system's libstdc++ is older than oneDNN's"
 )
 
 
@@ -96,7 +96,7 @@ class Library:
 
 
 def find_library() -> Library:
-    return _open(os.environ.get(LIBRARY_VARIABLE) or _FILE)
+    return _open(os.environ.get(ONEDNN_VARIABLE) or _FILE)
 
 
 @functools.cache
