@@ -46,7 +46,7 @@ _SIDES_BY_FILTER = {(3, 3): (4, 6), (5, 5): (6,)}
 _TRANSFORM_COST, _FETCH_COST = 26, 14
 # bfloat16 doubles the multiplications in a cycle, and leaves more room in the cache. The transforms cannot use it.
 _BFLOAT_GAIN = 2.1
-# Integers are multiplied twice as fast as floats, but transformed at about the same speed.
+# Integers are multiplied faster than floats, but transformed at about the same speed.
 _INTEGER_TRANSFORM_COST = 36
 _LEAST_CHANNELS = 8
 # Narrower groups leave lanes empty, so they are joined.
@@ -80,13 +80,11 @@ def use_winograd(target: Target, in_bfloats: Callable[[Node], bool], graph: Grap
     type = TensorType(INT16 if is_whole else x.dtype, (1, product(grid), 1, side**2 * channels))
     tiles = builder.record(winograd_input, [x], geometry, type)
     matrix = _whole_matrix(side) if is_whole else _matrix(POINTS[side], filters.shape[0])
-    weight = Value.constant(
-        _transformed(_join_groups(filters, attrs["groups"], joined), matrix).astype(type.dtype, copy=False)
-    )
+    transformed = _transformed(_join_groups(filters, attrs["groups"], joined), matrix)
+    weight = Value.constant(transformed.astype(type.dtype, copy=False))
     pointwise = {"strides": (1, 1), "dilations": (1, 1), "padding": (0, 0), "size": tiles.shape[1:3]}
-    products = (short_conv if is_whole else p.conv)(
-        tiles, weight, groups=side**2 * attrs["groups"] // joined, **pointwise
-    )
+    conv = short_conv if is_whole else p.conv
+    products = conv(tiles, weight, groups=side**2 * attrs["groups"] // joined, **pointwise)
     return builder.record(winograd_output, [products], geometry, node.output.type)
 
 

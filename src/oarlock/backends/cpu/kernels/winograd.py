@@ -117,6 +117,7 @@ def _backward(m: Sequence[Reg], count: int) -> list[Reg]:
     """Output n is the sum of the products, each by its point to the power of n."""
     pairs = list(zip(m[1:-1:2], m[2:-1:2], strict=True))
     by_parity = [a + b for a, b in pairs], [a - b for a, b in pairs]
+    # In whole numbers, infinity's weights were halved.
     ends = {0: [m[0]], count - 1: [m[-1] if m[-1].type.is_float else m[-1] * 2]}
     return [
         _weighted([*by_parity[n % 2], *ends.get(n, [])], [*(point**n for point in _points(m)), 1]) for n in range(count)
