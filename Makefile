@@ -9,8 +9,8 @@ BIN := $(VENV)/bin
 PIP := $(BIN)/python -m pip --quiet --disable-pip-version-check
 ONEDNN := .cache/onednn
 
-.PHONY: demo test test-models test-clients test-tensorrt test-onednn test-lite test-cuda test-gpu test-production lint
-.PHONY: bench bench-models bench-precision bench-c bench-eager bench-ocr bench-gpu
+.PHONY: demo test test-models test-clients test-tensorrt test-onednn test-lite test-production lint
+.PHONY: bench bench-models bench-precision bench-c bench-eager bench-ocr
 # Two pips must not write to one environment at once.
 .NOTPARALLEL:
 
@@ -35,12 +35,6 @@ test-onednn: $(VENV)/.has-test $(ONEDNN)/lib/libdnnl.so.3
 
 test-lite: $(VENV)/.has-test $(VENV)/.has-conda
 	$(BIN)/python -m pytest --numprocesses 2 --dist loadfile tests/lite $(ARGS)
-
-test-cuda: $(VENV)/.has-test $(VENV)/.has-test-cuda
-	$(BIN)/python -m pytest --numprocesses auto --maxprocesses 8 tests/cuda $(ARGS)
-
-test-gpu: $(VENV)/.has-test $(VENV)/.has-test-cuda $(VENV)/.has-torch
-	$(BIN)/python -m pytest --numprocesses auto --maxprocesses 16 --gpu tests/cuda $(ARGS)
 
 test-production: $(VENV)/.has-test $(VENV)/.has-conda
 	$(BIN)/python -m pytest --numprocesses 2 --dist loadfile tests/production $(ARGS)
@@ -68,15 +62,8 @@ bench-precision: $(VENV)/.has-bench
 bench-c: $(VENV)/.has-bench
 	$(BIN)/python -m benchmarks.c_library
 
-bench-gpu: $(VENV)/.has-test $(VENV)/.has-cuda $(VENV)/.has-torch
-	$(BIN)/python -m benchmarks.gpu $(ARGS)
-
 $(ONEDNN)/lib/libdnnl.so.3: | $(VENV)/.has-conda
 	$(BIN)/python scripts/install_onednn.py $(ONEDNN)
-
-$(VENV)/.has-torch: | $(BIN)/pip
-	$(PIP) install torch
-	@touch $@
 
 $(BIN)/pip:
 	$(PYTHON) -m venv $(VENV)
@@ -85,7 +72,7 @@ $(VENV)/.has-oarlock: pyproject.toml | $(BIN)/pip
 	$(PIP) install --editable .
 	@touch $@
 
-$(addprefix $(VENV)/.has-,test lint tensorrt conda cuda test-cuda): $(VENV)/.has-%: pyproject.toml | $(BIN)/pip
+$(addprefix $(VENV)/.has-,test lint tensorrt conda): $(VENV)/.has-%: pyproject.toml | $(BIN)/pip
 	$(PIP) install --editable ".[$*]"
 	@touch $@
 

@@ -7,7 +7,7 @@ from oarlock import primitives as p
 from oarlock.ir import Value
 from oarlock.ir.types import INT8, UINT8
 from tests.backends import test_integer_kernels as suite
-from tests.cuda.devices import portable_tests
+from tests.lite.portable import portable_tests
 from tests.support.graphs import Compiled, tensor
 
 globals().update(portable_tests(suite))

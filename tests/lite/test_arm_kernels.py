@@ -19,7 +19,7 @@ from tests.backends import (
     test_winograd,
 )
 from tests.codegen import test_vector_math
-from tests.cuda.devices import portable_tests
+from tests.lite.portable import portable_tests
 from tests.support.graphs import Compiled, call_with, tensor
 
 globals().update(portable_tests(test_elementwise, test_empty_tensors, test_movement, test_reductions, test_sequential))

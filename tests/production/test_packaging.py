@@ -163,7 +163,6 @@ def test_every_module_imports(from_wheel, tracked, tmp_path):
         ("images", ["run", "model", "page.png"]),
         ("lite", ["inspect", "model.nb"]),
         ("onnx", ["export", "model", "-o", "model.onnx"]),
-        ("cuda", ["run", "model", "--shape", "1x2", "--backend", "cuda"]),
         ("tensorrt", ["run", "model", "--profile", "x=1x2:1x2:4x2", "--backend", "tensorrt"]),
     ],
 )

@@ -161,19 +161,13 @@ class FencedSegment:
 
 @dataclasses.dataclass(frozen=True)
 class Cpu:
-    """How graphs are compiled and checked for a processor. tests/cuda has the same for the GPU."""
+    """How graphs are compiled and checked for a processor. tests/lite has the same for an emulated one."""
 
     target: Target
     backend = "cpu"
-    least_tolerance = 0
 
     def compile(self, graph, precision):
         return compile_graph(graph, Options(self.backend, precision or "fp32", self.target))
-
-    def variants(self, plan, all_sizes):
-        """The plans that must all give the reference's results, by name."""
-        assert all(isinstance(stage.executable, NativeSegment) for stage in plan.stages)
-        return {"fenced": with_executables(plan, FencedSegment)}
 
     def affordable(self, plan, all_sizes):
         return all_sizes
@@ -200,12 +194,10 @@ class Compiled:
 
     def check(self, all_sizes=({},), inputs=None, tolerance=2e-5, threads=1):
         self.assert_native()
-        all_sizes, tolerance = self.device.affordable(self.plan, all_sizes), max(tolerance, self.device.least_tolerance)
-        variants = self.device.variants(self.plan, all_sizes)
-        for sizes in all_sizes:
+        assert all(isinstance(stage.executable, NativeSegment) for stage in self.plan.stages)
+        fenced = with_executables(self.plan, FencedSegment)
+        for sizes in self.device.affordable(self.plan, all_sizes):
             call = call_with(sizes, threads)
             arrays = random_inputs(self.types, sizes) if inputs is None else inputs
             assert self.plan.broken_guard(call.sizes) is None
-            expected = self.reference.run(arrays, call)
-            for name, plan in variants.items():
-                assert_same(plan.run(arrays, call), expected, f"at {sizes}, {name}", tolerance)
+            assert_same(fenced.run(arrays, call), self.reference.run(arrays, call), f"at {sizes}", tolerance)

@@ -2,7 +2,7 @@ import gc
 
 import pytest
 
-from oarlock.backends.cuda.driver import open_gpu
+from oarlock.backends.tensorrt.cuda import open_gpu
 from oarlock.errors import UnsupportedError
 from tests.tensorrt import fake_gpu
 
@@ -10,7 +10,9 @@ from tests.tensorrt import fake_gpu
 @pytest.fixture
 def fake(monkeypatch):
     """The driver of a fake GPU."""
+    open_gpu.cache_clear()
     yield fake_gpu.install(monkeypatch)
+    open_gpu.cache_clear()
     gc.collect()
 
 

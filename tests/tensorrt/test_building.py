@@ -9,8 +9,7 @@ import pytest
 
 import oarlock
 from oarlock import Profile, paddle
-from oarlock.backends.cuda import driver
-from oarlock.backends.tensorrt import building, library
+from oarlock.backends.tensorrt import building, cuda, library
 from oarlock.backends.tensorrt.settings import TensorRTSettings
 from tests.tensorrt import on_onnx_runtime
 from tests.tensorrt.models import BATCHES, DIGITS, assert_agrees, noise, save, segments
@@ -129,7 +128,7 @@ def test_a_missing_package_is_named(absent, message, monkeypatch):
         monkeypatch.setitem(sys.modules, name, None)
     with pytest.raises(oarlock.UnsupportedError, match=message):
         library.find_library.__wrapped__()
-        driver._open.__wrapped__(0)
+        cuda.open_gpu.__wrapped__()
 
 
 def test_without_a_gpu_a_model_loads_and_says_why_it_cannot_run(no_gpu, blueprint, monkeypatch):

@@ -75,7 +75,7 @@ def test_the_companions_reach_the_back_end(gpu, tmp_path):
     predictor = create_predictor(config)
     (segment,) = segments(predictor._engine)
     assert (segment.blueprint.settings.workspace_size, segment.blueprint.settings.optimization_level) == (1 << 28, 2)
-    assert [mark.op for mark in predictor._engine.marks() if mark.backend == "cuda"] == ["softmax"]
+    assert [mark.op for mark in predictor._engine.marks() if mark.backend == "cpu"] == ["softmax"]
     assert len(list(tmp_path.rglob("*.plan"))) == 1
     assert_runs(predictor.clone(), 8, 3e-2)
 
@@ -85,6 +85,13 @@ def test_without_ranges_the_batch_goes_up_to_max_batch_size(gpu):
     assert_runs(predictor, 1)
     with pytest.raises(oarlock.InputError, match=r"max \[4, 1, 8, 8\]"):
         assert_runs(predictor, 5)
+
+
+def test_a_gpu_without_tensorrt_describes_the_model_but_does_not_run_it(gpu):
+    predictor = create_predictor(on_gpu())
+    assert predictor.get_input_handle("image").type() == paddle.inference.DataType.FLOAT32
+    with pytest.raises(oarlock.UnsupportedError, match="only through TensorRT"):
+        assert_runs(predictor, 1)
 
 
 def test_clients_are_told_of_the_gpu_only_on_request(fake, monkeypatch):
@@ -127,7 +134,7 @@ def converted(tmp_path):
 def test_a_converted_model_loads_onto_tensorrt(converted, gpu):
     predictor = create_predictor(on_gpu(*converted))
     assert segments(predictor._engine)[0].blueprint.settings.optimization_level == 4
-    assert [mark.op for mark in predictor._engine.marks() if mark.backend == "cuda"] == ["softmax"]
+    assert [mark.op for mark in predictor._engine.marks() if mark.backend == "cpu"] == ["softmax"]
     assert_runs(predictor, 8, 3e-2)
 
 

@@ -7,12 +7,10 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 import tensorrt_rtx
+from cuda.bindings import driver
 
 import oarlock
 from oarlock import Profile, paddle
-from oarlock.backends.cuda.device_array import DeviceArray
-from oarlock.backends.cuda.driver import open_gpu
-from oarlock.backends.tensorrt import building
 from oarlock.errors import OutOfRangeError, StateError
 from tests.tensorrt import fake_gpu
 from tests.tensorrt.models import BATCHES, DIGITS, assert_agrees, noise, save
@@ -29,27 +27,7 @@ def test_a_model_runs_across_its_profile(gpu, precision, tolerance):
         assert_agrees(engine, DIGITS, tolerance, image=noise(batch, 1, 8, 8).transpose(0, 1, 3, 2))
 
 
-def test_a_disabled_operator_runs_on_our_kernels_between_plans(gpu):
-    engine = load_digits(disabled_ops=["pool2d"])
-    assert [stage.executable.steps[0].backend for stage in engine._plan.stages] == ["tensorrt", "cuda", "tensorrt"]
-    assert_agrees(engine, DIGITS, 1e-4, image=noise(3, 1, 8, 8))
-
-
-def test_only_the_feed_and_the_result_cross_the_bus(fake):
-    engine, image = load_digits(disabled_ops=["pool2d"]), noise(3, 1, 8, 8)
-    (expected,) = engine.run({"image": image}).values()
-    on_device = DeviceArray.copy_of(image, open_gpu())
-    for feed, copies in ((image, 1), (on_device, 0)):
-        fake.calls.clear()
-        (result,) = engine.run({"image": feed}).values()
-        assert fake.calls["cuMemcpyHtoDAsync"] == fake.calls["cuMemcpyDtoHAsync"] == copies
-        assert type(result) is type(feed)
-        np.testing.assert_array_equal(result, expected)
-
-
-def test_beside_an_old_card_a_disabled_operator_runs_on_the_cpu(fake, monkeypatch):
-    fake.capability = 7, 5
-    monkeypatch.setattr(building, "_gpu_to_build_for", lambda library, device: None)
+def test_a_disabled_operator_runs_on_the_cpu_between_plans(gpu):
     engine = load_digits(disabled_ops=["pool2d"])
     assert {step.backend for step in engine.explain()} == {"tensorrt", "cpu"}
     assert_agrees(engine, DIGITS, 1e-4, image=noise(3, 1, 8, 8))
@@ -81,19 +59,18 @@ def test_a_fed_index_out_of_range_raises(gpu, tmp_path):
     path = save(paddle.nn.Embedding(5, 4), tmp_path, ids=([3], "int64"))
     engine = oarlock.load(path, backend="tensorrt")
     assert_agrees(engine, path, ids=np.array([0, 4, 2]))
-    for ids in (np.array([0, 5, 2]), DeviceArray.copy_of(np.array([0, 5, 2]), open_gpu())):
-        with pytest.raises(OutOfRangeError, match="index 5 is out of range"):
-            engine.run({"ids": ids})
+    with pytest.raises(OutOfRangeError, match="index 5 is out of range"):
+        engine.run({"ids": np.array([0, 5, 2])})
 
 
 def test_buffers_are_reused_and_freed(fake):
     engine = load_digits()
     for batch in (2, 8, 1, 8, 5):
         engine.run({"image": noise(batch, 1, 8, 8)})
-    assert (fake.allocations, len(fake.allocated), fake.stack()) == (4, 2, [])
+    assert (fake.allocations, len(fake.memory), fake.stack()) == (4, 2, [])
     del engine
     gc.collect()
-    assert not fake.leftovers()
+    assert not fake.memory and not fake.streams
 
 
 def test_a_run_that_fails_leaves_the_engine_usable(fake):
@@ -114,5 +91,5 @@ def test_a_result_of_another_shape_is_never_written(fake, monkeypatch):
 
 def test_the_fake_has_only_what_the_real_bindings_have():
     pairs = {fake_gpu.Engine: tensorrt_rtx.ICudaEngine, fake_gpu.Context: tensorrt_rtx.IExecutionContext}
-    for fake, real in pairs.items():
-        assert {name for name in vars(fake) if name[0] != "_"} <= set(dir(real))
+    for fake, real in (pairs | {fake_gpu.Driver: driver}).items():
+        assert {name for name in vars(fake) if name[0] != "_"} - {"stack"} <= set(dir(real))

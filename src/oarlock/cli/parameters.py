@@ -24,10 +24,8 @@ Shapes = Annotated[
 ]
 Seed = Annotated[int, typer.Option(min=0, help="The seed of the random data.")]
 Threads = Annotated[int | None, typer.Option(help="How many threads to use. Default: one for each core.")]
-Backend = Annotated[str | None, typer.Option(help="cpu (the default), cuda, tensorrt, onednn, or reference for NumPy.")]
-Precision = Annotated[
-    str | None, typer.Option(help="fp32 (the default), fp16 (cpu, cuda, tensorrt), bf16 (cpu, onednn) or tf32 (cuda).")
-]
+Backend = Annotated[str | None, typer.Option(help="cpu (the default), tensorrt, onednn, or reference for NumPy.")]
+Precision = Annotated[str | None, typer.Option(help="fp32 (the default), fp16 (cpu, tensorrt) or bf16 (cpu, onednn).")]
 Profiles = Annotated[
     list[str] | None,
     typer.Option(

@@ -43,22 +43,18 @@ class Variable:
 
 
 class Function:
-    # That of loop counters, and of numbers that are given no other.
-    index_type = I64
-
     def __init__(self, parameters: Sequence[Type], result: Type | None = None, *, for_arm: bool = False) -> None:
         self.result = result
         self.emitter = Emitter(for_arm)
         self.parameters = [Reg(self.emitter, type, f"%p{i}") for i, type in enumerate(parameters)]
         self._exits: list[str] = []
 
-    def constant(self, number: Operand, type: Type | None = None) -> Reg:
-        type = type or self.index_type
+    def constant(self, number: Operand, type: Type = I64) -> Reg:
         return number if isinstance(number, Reg) else Reg(self.emitter, type, type.literal(number))
 
     def lane_numbers(self, lanes: int) -> Reg:
-        numbers = ", ".join(f"{self.index_type} {lane}" for lane in range(lanes))
-        return Reg(self.emitter, self.index_type.vector(lanes), f"<{numbers}>")
+        numbers = ", ".join(f"i64 {lane}" for lane in range(lanes))
+        return Reg(self.emitter, I64.vector(lanes), f"<{numbers}>")
 
     def first_lanes(self, count: Index, lanes: int) -> Reg | None:
         """A mask that turns on the first `count` lanes, or None if that is known to be all of them."""

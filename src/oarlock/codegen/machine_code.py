@@ -1,4 +1,4 @@
-"""Has LLVM turn modules into position-independent ELF objects or into assembly, several at once."""
+"""Has LLVM turn modules into position-independent ELF objects, several at once."""
 
 import ctypes
 from concurrent.futures import Executor, Future
@@ -16,6 +16,7 @@ _emit_unlocked = ffi.lib.LLVMPY_TargetMachineEmitToMemory._cfn
 
 
 def start_compiling(text: str, target: Target, helpers: Executor) -> Future[bytes]:
+    """The short steps run here, since a helper would wait for the GIL after each."""
     machine = llvm.Target.from_triple(target.triple).create_target_machine(
         cpu=target.llvm_cpu,
         features=",".join(f"+{name}" for name in target.extensions),
@@ -23,11 +24,6 @@ def start_compiling(text: str, target: Target, helpers: Executor) -> Future[byte
         reloc="pic",
         codemodel="small",
     )
-    return start_emitting(text, machine, helpers, as_object=True)
-
-
-def start_emitting(text: str, machine: llvm.TargetMachine, helpers: Executor, as_object: bool) -> Future[bytes]:
-    """The short steps run here, since a helper would wait for the GIL after each."""
     context = llvm.create_context()
     module = llvm.parse_assembly(text, context)
     module.triple, module.data_layout = machine.triple, str(machine.target_data)
@@ -37,12 +33,12 @@ def start_emitting(text: str, machine: llvm.TargetMachine, helpers: Executor, as
     passes.add_sroa_pass()
     with passes, llvm.create_pass_builder(machine, llvm.create_pipeline_tuning_options()) as builder:
         passes.run(module, builder)
-    return helpers.submit(_emit, machine, context, module, as_object)
+    return helpers.submit(_emit, machine, context, module)
 
 
-def _emit(machine: llvm.TargetMachine, context: llvm.ContextRef, module: llvm.ModuleRef, as_object: bool) -> bytes:
+def _emit(machine: llvm.TargetMachine, context: llvm.ContextRef, module: llvm.ModuleRef) -> bytes:
     with machine, context, module, ffi.OutputString() as error:
-        buffer = _emit_unlocked(machine, module, as_object, error)
+        buffer = _emit_unlocked(machine, module, True, error)
         if not buffer:
             raise AssertionError(f"LLVM cannot compile the generated code: {error}")
         code = ctypes.string_at(ffi.lib.LLVMPY_GetBufferStart(buffer), ffi.lib.LLVMPY_GetBufferSize(buffer))

@@ -40,9 +40,6 @@ class Pointer:
         """For a load of several elements as one wider element."""
         return Pointer(self.address, element, self.read_only, self._bytes)
 
-    def aligned_for(self, lanes: int) -> Pointer:
-        return Pointer(self.address, self.element, self.read_only, self._bytes * lanes)
-
     def or_else(self, valid: Reg, fallback: Pointer) -> Pointer:
         return Pointer(select(valid, self.address, fallback.address), self.element, self.read_only)
 

@@ -1,13 +1,10 @@
 """The back ends that a compilation draws on, in order of preference."""
 
-from collections.abc import Collection
-
 from oarlock.backends.interface import Backend
 from oarlock.backends.reference import ReferenceBackend
 from oarlock.engine.marking import EngineMarker, PlainMarker
 from oarlock.engine.options import Options
-from oarlock.engine.placement import device_of
-from oarlock.errors import InputError, UnsupportedError
+from oarlock.errors import InputError
 from oarlock.ir import Graph
 
 
@@ -31,7 +28,6 @@ def markers_for(options: Options) -> list[PlainMarker]:
     from oarlock.backends.cpu.backend import CpuBackend  # Only now is llvmlite needed.
 
     engines: list[Backend]
-    device = device_of(options) or 0
     if options.backend == "tensorrt":
         from oarlock.backends.tensorrt.library import find_library
 
@@ -39,9 +35,7 @@ def markers_for(options: Options) -> list[PlainMarker]:
         from oarlock.backends.tensorrt.backend import TensorRTBackend
 
         tensorrt = TensorRTBackend(options.precision, options.float_ops, options.tensorrt)
-        engines = [tensorrt, *_beside_tensorrt(device), CpuBackend(options.target)]
-    elif options.backend == "cuda":
-        engines = [_cuda_backend(device, options.precision, options.float_ops), CpuBackend(options.target)]
+        engines = [tensorrt, CpuBackend(options.target)]
     elif options.backend == "onednn":
         from oarlock.backends.onednn.backend import OneDnnBackend
 
@@ -51,20 +45,3 @@ def markers_for(options: Options) -> list[PlainMarker]:
         engines = [CpuBackend(options.target, options.precision, options.float_ops)]
     first = EngineMarker(engines[0], options.disabled_ops, options.min_subgraph_size)
     return [first, *map(EngineMarker, engines[1:]), PlainMarker(ReferenceBackend())]
-
-
-def _beside_tensorrt(device: int) -> list[Backend]:
-    """What TensorRT refuses stays on its GPU, in float32, if there is one that can run Oarlock's kernels."""
-    from oarlock.backends.cuda.driver import open_gpu_for_kernels
-
-    try:
-        open_gpu_for_kernels(device)
-    except UnsupportedError:
-        return []
-    return [_cuda_backend(device, "fp32", ())]
-
-
-def _cuda_backend(device: int, precision: str, float_ops: Collection[str]) -> Backend:
-    from oarlock.backends.cuda.backend import CudaBackend
-
-    return CudaBackend(precision, float_ops, device)

@@ -10,7 +10,7 @@ from oarlock.engine.backends import require_profiles
 from oarlock.engine.compiler import compile_program
 from oarlock.engine.engine import Engine
 from oarlock.engine.options import Options, check_options, check_threads
-from oarlock.engine.placement import device_of, fit_to_host, require_gpu
+from oarlock.engine.placement import fit_to_host
 from oarlock.engine.source import ModelBuffers, ModelSource
 from oarlock.ir import Graph
 
@@ -26,7 +26,6 @@ def engine_for(program: Graph, *, threads: int | None = None, **choices: Any) ->
 def _build(program: Graph, options: Options, threads: int) -> Engine:
     options = fit_to_host(options)
     with no_fork():
-        require_gpu(options)
         require_profiles(program, options)
         plan = compile_program(program, options)
 
@@ -38,4 +37,4 @@ def _build(program: Graph, options: Options, threads: int) -> Engine:
         save_source(ModelSource(ModelBuffers(*write_pir(program))), options, path, targets)
 
     reopen = partial(_build, program, options, threads)
-    return Engine(plan, partial(compile_program, program, options), threads, device_of(options), save, reopen)
+    return Engine(plan, partial(compile_program, program, options), threads, save, reopen)

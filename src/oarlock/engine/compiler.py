@@ -32,7 +32,6 @@ from oarlock.passes.integers import is_quantized, simulate_integers, use_integer
 from oarlock.primitives import Primitive, concat
 
 _REFERENCE = check_options("reference")
-_WITHOUT_INTEGER_KERNELS = ("cuda", "tensorrt")
 
 
 def compile_program(
@@ -93,7 +92,7 @@ def _leave_appending(body: Graph) -> dict[int, int]:
 
 def run_passes(graph: Graph, options: Options, markers: Sequence[PlainMarker]) -> list[Segment]:
     """The reference back end, when asked for, runs the graph without optimising it, so it also checks the passes."""
-    if options.backend in _WITHOUT_INTEGER_KERNELS and is_quantized(graph):
+    if options.backend == "tensorrt" and is_quantized(graph):
         simulate_integers(graph)
     if options.backend == "reference":
         if is_quantized(graph):

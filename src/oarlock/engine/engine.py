@@ -3,7 +3,6 @@
 import os
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
-from functools import partial
 from typing import Any
 
 from numpy.typing import ArrayLike
@@ -50,7 +49,6 @@ class Engine:
         plan: Plan,
         compile_variant: Callable[[Example], Plan],
         threads: int,
-        device: int | None = None,
         save: Callable[[str | os.PathLike[str], Iterable[str] | None], None] | None = None,
         reopen: Callable[[], "Engine"] | None = None,
     ) -> None:
@@ -58,7 +56,6 @@ class Engine:
         self._routine = Routine(plan, compile_variant)
         self._threads = threads
         self._save, self._reopen = save, reopen
-        self._check_feeds = _on_host if device is None else _for_device(device)
 
     def __reduce__(self) -> tuple[Any, ...]:
         """As its model and its options, since its code may not suit the machine that unpickles it."""
@@ -99,9 +96,6 @@ class Engine:
     def run(self, feeds: Mapping[str, ArrayLike]) -> dict[str, Array]:
         """Runs the model on arrays given by name. The outputs come in the model's order, and are the caller's.
 
-        An engine on a GPU also takes tensors that are there already, through DLPack. If any feed is one, the outputs
-        stay there too, as `DeviceArray`s.
-
         Raises:
             InputError: A name, dtype, rank, size or index is not one that the model, or its profile, takes.
         """
@@ -135,28 +129,18 @@ class Engine:
 
     def _run(self, feeds: Mapping[str, ArrayLike], seconds: list[float] | None = None) -> Outcome:
         inputs = self._plan.inputs
-        arrays, gpu = self._check_feeds(inputs, feeds)
+        arrays = check_feeds(inputs, feeds)
         for name, profile in self._plan.profiles.items():
             profile.check(name, arrays[list(inputs).index(name)])
         if not self._routine.has_served(shapes := tuple([array.shape for array in arrays])):
             check_shapes(inputs, shapes)
         try:
             with no_fork():
-                return self._routine.run(arrays, self._threads, seconds, gpu)
+                return self._routine.run(arrays, self._threads, seconds)
         except OutOfRangeError as error:
             suspects = [repr(name) for name, type in inputs.items() if is_integer(type.dtype)]
             blame = f"input {' or '.join(suspects)} does not fit the model: " if suspects else ""
             raise OutOfRangeError(f"{blame}{error}") from None
-
-
-def _on_host(inputs: Mapping[str, TensorType], feeds: Mapping[str, ArrayLike]) -> tuple[list[Array], None]:
-    return check_feeds(inputs, feeds), None
-
-
-def _for_device(device: int) -> Callable[..., tuple[list[Any], Any]]:
-    from oarlock.engine.device_feeds import check_device_feeds
-
-    return partial(check_device_feeds, device=device)
 
 
 def _specs(types: Mapping[str, TensorType]) -> list[TensorSpec]:

@@ -12,17 +12,13 @@ from oarlock.ir.types import format_shape, is_float, is_integer
 
 def check_feeds(inputs: Mapping[str, TensorType], feeds: Mapping[str, ArrayLike]) -> list[Array]:
     """The arrays in the model's order, each of its input's dtype."""
-    check_names(inputs, feeds)
-    return [as_array(name, feeds[name], type.dtype) for name, type in inputs.items()]
-
-
-def check_names(inputs: Mapping[str, TensorType], feeds: Mapping[str, ArrayLike]) -> None:
     if not isinstance(feeds, Mapping):
         raise InputError(f"run takes a dict of arrays by name, not {type(feeds).__name__}; {_expected(inputs)}")
     if feeds.keys() != inputs.keys():
         unknown = [f"there is no input {name!r}" for name in feeds if name not in inputs]
         missing = [f"input {name!r} is missing" for name in inputs if name not in feeds]
         raise InputError("; ".join([*unknown, *missing, _expected(inputs)]))
+    return [_as_array(name, feeds[name], type.dtype) for name, type in inputs.items()]
 
 
 def check_shapes(inputs: Mapping[str, TensorType], shapes: Sequence[tuple[int, ...]]) -> None:
@@ -44,7 +40,7 @@ def _mismatch(type: TensorType, shape: tuple[int, ...]) -> str | None:
     return None
 
 
-def as_array(name: str, feed: ArrayLike, dtype: DType) -> Array:
+def _as_array(name: str, feed: ArrayLike, dtype: DType) -> Array:
     try:
         array = np.asarray(feed)
     except (TypeError, ValueError) as error:
@@ -56,7 +52,7 @@ def as_array(name: str, feed: ArrayLike, dtype: DType) -> Array:
     if is_float(dtype) and (is_float(array.dtype) or plain_numbers):
         return _converted(name, array, dtype)
     if not (is_integer(dtype) and is_integer(array.dtype)):
-        raise wrong_dtype(name, array.dtype, dtype)
+        raise InputError(f"input {name!r} has dtype {array.dtype}, but must be {dtype}")
     converted = _converted(name, array, dtype)
     if not np.array_equal(converted, array):
         raise InputError(f"input {name!r} must be {dtype}, which cannot hold {array[converted != array][0]}")
@@ -68,10 +64,6 @@ def _converted(name: str, array: Array, dtype: DType) -> Array:
         return array.astype(dtype)
     except MemoryError as error:
         raise InputMemoryError.describe({name: array.shape}, error) from None
-
-
-def wrong_dtype(name: str, given: DType | str, wanted: DType) -> InputError:
-    return InputError(f"input {name!r} has dtype {given}, but must be {wanted}")
 
 
 def _expected(inputs: Mapping[str, TensorType]) -> str:

@@ -9,7 +9,7 @@ from oarlock.codegen.targets import host_targets, with_avx_vnni
 from oarlock.engine.choices import DEFAULT, Default, choose_options
 from oarlock.engine.engine import Engine
 from oarlock.engine.options import Options, Shapes, check_threads
-from oarlock.engine.placement import device_of, fit_to_host, require_gpu
+from oarlock.engine.placement import fit_to_host
 from oarlock.engine.plan import Plan
 from oarlock.engine.planning import compile_source, plan_for
 from oarlock.engine.source import ModelSource
@@ -38,10 +38,10 @@ def load(
         path: A folder that holds one model, the prefix of its files, its graph file, a `.tar` archive, an
             engine file, a Paddle-Lite `.nb` file, or a repository on the Hugging Face Hub as `"hf:OWNER/NAME"`.
         threads: How many threads a run may use. By default, as many as the process has cores.
-        backend: `"cpu"` for generated code, `"cuda"` for generated code on an NVIDIA GPU, `"tensorrt"` or `"onednn"`
-            for those libraries, or `"reference"` for NumPy.
-        precision: `"fp32"`; `"fp16"` for half precision (cpu, cuda, tensorrt); `"bf16"` for products in bfloat16
-            (cpu, onednn); or `"tf32"` for products in TF32 (cuda).
+        backend: `"cpu"` for generated code, `"tensorrt"` for an NVIDIA GPU, `"onednn"` for that library, or
+            `"reference"` for NumPy.
+        precision: `"fp32"`; `"fp16"` for half precision (cpu, tensorrt); or `"bf16"` for products in bfloat16
+            (cpu, onednn).
         target: `"avx512"`, `"avx2"`, `"sse2"` or `"neon"`. By default, the best that this CPU has.
         shapes: A `Profile` for any of the inputs, by name, or the path of a shape-range file. An input outside
             its profile is refused.
@@ -53,8 +53,7 @@ def load(
     Raises:
         InputError: A profile does not fit the model's inputs.
         ModelError: A file is missing, damaged, or belongs to another model.
-        UnsupportedError: The model's operators, or the options, are not supported, or backend `"cuda"` finds no
-            GPU that it can use.
+        UnsupportedError: The model's operators, or the options, are not supported.
     """
     thread_count, source = check_threads(threads), ModelSource(path)
     with no_fork():
@@ -93,8 +92,7 @@ def load_source(source: ModelSource, options: Options, threads: int, plan: Plan 
     compile_variant = partial(compile_source, source, options)
     reopen = partial(_reopen, source, options, threads, trust_code=plan is not None)
     with no_fork():
-        require_gpu(options)
-        return Engine(plan or plan_for(source, options), compile_variant, threads, device_of(options), save, reopen)
+        return Engine(plan or plan_for(source, options), compile_variant, threads, save, reopen)
 
 
 def _reopen(source: ModelSource, options: Options, threads: int, trust_code: bool) -> Engine:

@@ -20,11 +20,10 @@ _PRECISIONS_OF = {
     "cpu": ("fp32", "fp16", "bf16"),
     "reference": ("fp32",),
     "onednn": ("fp32", "bf16"),
-    "cuda": ("fp32", "tf32", "fp16"),
     "tensorrt": ("fp32", "fp16"),
 }
 ALL_BACKENDS = tuple(_PRECISIONS_OF)
-PRECISIONS = ("fp32", "tf32", "fp16", "bf16")
+PRECISIONS = ("fp32", "fp16", "bf16")
 
 # Profiles by input name, or the path of a shape-range file.
 Shapes = Mapping[str, Profile] | str | os.PathLike[str]
@@ -46,8 +45,6 @@ class Options:
     # The file that `shapes` came from. It may also list other tensors, and values that decide no shape.
     shapes_file: str | None = None
     tensorrt: TensorRTSettings | None = None
-    # The GPU's ordinal on the CUDA back end.
-    device: int = 0
 
 
 def check_options(

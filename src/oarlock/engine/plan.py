@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, cast
 
 import numpy as np
 
@@ -15,10 +14,6 @@ from oarlock.errors import InputMemoryError
 from oarlock.ir import Array, Guard, Symbol, TensorType
 from oarlock.ir.cached import cached_property
 
-if TYPE_CHECKING:
-    from oarlock.backends.cuda.driver import Gpu
-    from oarlock.engine.handover import Handover
-
 
 @dataclass
 class Stage:
@@ -28,11 +23,6 @@ class Stage:
     reads: list[int]
     writes: list[int]
     last_reads: list[int]
-
-    @property
-    def is_on_gpu(self) -> bool:
-        """Its executable then has `run_on_gpu`, as `CudaSegment` does."""
-        return hasattr(self.executable, "run_on_gpu")
 
 
 @dataclass(eq=False)
@@ -65,16 +55,6 @@ class Plan:
     def checkpoints(self) -> list[Checkpoint]:
         return [stage.executable for stage in self.stages if isinstance(stage.executable, Checkpoint)]
 
-    @cached_property
-    def _uses_gpu(self) -> bool:
-        return any(stage.is_on_gpu for stage in self.stages)
-
-    @cached_property
-    def _handover(self) -> "Handover":
-        from oarlock.engine.handover import Handover
-
-        return Handover(self)
-
     @property
     def may_draw_before_reading(self) -> bool:
         return self.may_draw and (self.needs_data or bool(self.checkpoints))
@@ -98,19 +78,16 @@ class Plan:
     def broken_guard(self, sizes: Mapping[Symbol, int]) -> Guard | None:
         return next((guard for guard in self.guards if not guard.condition.holds(sizes)), None)
 
-    def run(self, inputs: Sequence[Array], call: Call, gpu: "Gpu | None" = None) -> list[Array]:
-        """With a `gpu`, any input may be a `DeviceArray` on it, and every result is one."""
-        if gpu or self._uses_gpu:
-            return cast("list[Array]", self._handover.run(inputs, call, gpu))
+    def run(self, inputs: Sequence[Array], call: Call) -> list[Array]:
         try:
-            return self._run_on_host(inputs, call)
+            return self._run_stages(inputs, call)
         except InputMemoryError:
             raise
         except MemoryError as error:
             shapes = {name: array.shape for name, array in zip(self.inputs, inputs, strict=True)}
             raise InputMemoryError.describe(shapes, error) from None
 
-    def _run_on_host(self, inputs: Sequence[Array], call: Call) -> list[Array]:
+    def _run_stages(self, inputs: Sequence[Array], call: Call) -> list[Array]:
         tensors = dict(enumerate(inputs)) | self.constants
         taken = set(tensors)
         for stage in self.stages:

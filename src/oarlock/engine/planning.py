@@ -11,12 +11,9 @@ from oarlock.engine.source import ModelSource
 from oarlock.errors import ModelError, ModelMemoryError, OperandError
 from oarlock.ir.limits import too_deep
 
-# The back ends whose plans are kept, in the cache and in engine files.
-KEPT_BACKENDS = ("cpu", "cuda")
-
 
 def plan_for(source: ModelSource, options: Options) -> Plan:
-    entry = cache.entry_path(source.digest, options) if options.backend in KEPT_BACKENDS else None
+    entry = cache.entry_path(source.digest, options) if options.backend == "cpu" else None
     plan: Plan | None = cache.read_entry(entry) if entry else None
     if plan is None:
         try:

@@ -77,7 +77,7 @@ class Profile(Range):
     def check(self, name: str, array: Array) -> None:
         if not self.holds(array.shape):
             raise InputError(f"input {name!r} has shape {list(array.shape)}, outside its profile: {super().__str__()}")
-        if self.values is not None and not self.values.holds(numbers := np.asarray(array).ravel().tolist()):
+        if self.values is not None and not self.values.holds(numbers := array.ravel().tolist()):
             raise InputError(f"input {name!r} holds {numbers}, outside its profile's values: {self.values}")
 
 

@@ -3,9 +3,7 @@
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, nullcontext
-from typing import TYPE_CHECKING, Any, NamedTuple
-
-import numpy as np
+from typing import Any, NamedTuple
 
 from oarlock.backends.interface import Call, Step
 from oarlock.engine.plan import Plan
@@ -13,9 +11,6 @@ from oarlock.engine.readings import MismatchError
 from oarlock.engine.size_advice import describe_broken_guard, describe_excess
 from oarlock.errors import InputError, OperandError
 from oarlock.ir import Array, Symbol
-
-if TYPE_CHECKING:
-    from oarlock.backends.cuda.driver import Gpu
 
 _MOST_VARIANTS = 16
 _MOST_REMEMBERED_SHAPES = 256
@@ -63,15 +58,12 @@ class Routine:
     def has_served(self, shapes: _Shapes) -> bool:
         return shapes in self._served
 
-    def run(
-        self, arrays: Sequence[Array], threads: int, seconds: list[float] | None = None, gpu: "Gpu | None" = None
-    ) -> Outcome:
-        """`gpu` is as for `Plan.run`."""
+    def run(self, arrays: Sequence[Array], threads: int, seconds: list[float] | None = None) -> Outcome:
         shapes = tuple([array.shape for array in arrays])
         served = self._served.get(shapes)
         if served and not served[0].checkpoints:
             plan, sizes = served
-            return Outcome(plan.run(arrays, Call(sizes, threads, seconds), gpu), plan, sizes)
+            return Outcome(plan.run(arrays, Call(sizes, threads, seconds)), plan, sizes)
         readings: dict[str, tuple[int, ...]] = {}
         with _repeatable_draws() if self.plan.may_draw_before_reading else nullcontext(lambda: None) as rewind:
             for plan, is_new in self._candidates(served[0] if served else self.plan, arrays, rewind):
@@ -80,7 +72,7 @@ class Routine:
                     continue
                 call = Call(dict(admitted), threads, seconds, readings)
                 try:
-                    outputs = plan.run(arrays, call, gpu)
+                    outputs = plan.run(arrays, call)
                 except MismatchError:
                     rewind()
                     if seconds:
@@ -115,7 +107,7 @@ class Routine:
 
     def _compile(self, example: Example, rewind: Callable[[], None]) -> Plan:
         try:
-            return self._compile_variant(example._replace(arrays=list(map(np.asarray, example.arrays))))
+            return self._compile_variant(example)
         except OperandError as error:
             shapes = zip(self.plan.inputs, (list(array.shape) for array in example.arrays), strict=True)
             given = ", ".join(f"{name!r} of shape {shape}" for name, shape in shapes)

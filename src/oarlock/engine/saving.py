@@ -12,7 +12,7 @@ from oarlock.engine.engine_file import StoredModel, write_engine_file
 from oarlock.engine.lite_files import converting_lite
 from oarlock.engine.options import Options, check_options
 from oarlock.engine.plan import Plan
-from oarlock.engine.planning import KEPT_BACKENDS, plan_for
+from oarlock.engine.planning import plan_for
 from oarlock.engine.source import ModelSource
 from oarlock.errors import UnsupportedError
 from oarlock.formats.files import GRAPH_SUFFIXES, LITE_SUFFIX
@@ -31,7 +31,7 @@ def save_source(
         # This checks the model, and tells which entries of a shape-range file are in force.
         outline = replace(check_options("reference"), shapes=options.shapes, shapes_file=options.shapes_file)
         options = replace(options, shapes=tuple(sorted(plan_for(source, outline).profiles.items())))
-    options = replace(options, shapes_file=None, tensorrt=None, device=0)
+    options = replace(options, shapes_file=None, tensorrt=None)
     # A fresh plan shares other objects than one from the cache, and would pickle to other bytes.
     plans = {target: _as_if_cached(plan_for(source, replace(options, target=target))) for target in chosen}
     write_engine_file(Path(path), model, options, plans)
@@ -63,14 +63,14 @@ def _gather(source: ModelSource) -> tuple[StoredModel, Graph]:
 
 def _choose_targets(program: Graph, options: Options, names: Iterable[str] | None) -> list[Target]:
     if names is None:
-        return [options.target] if options.target and options.backend in KEPT_BACKENDS else []
+        return [options.target] if options.target and options.backend == "cpu" else []
     if isinstance(names, str) or not isinstance(names, Iterable):
         raise UnsupportedError(f"targets must be a list of names, not {names!r}")
     forms = [[select_target(None)] if name == "host" else forms_of(name) for name in names]
-    if forms and options.backend not in KEPT_BACKENDS:
+    if forms and options.backend != "cpu":
         raise UnsupportedError(f"an engine file holds no code for backend {options.backend!r}, so it takes no target")
     # The plain form suits the most CPUs, and only products of bytes and of bfloat16 gain from the others.
-    gains = options.backend == "cpu" and (options.precision == "bf16" or _quantizes(program))
+    gains = options.precision == "bf16" or _quantizes(program)
     return list(dict.fromkeys(form for found in forms for form in (found if gains else found[:1])))
 
 

@@ -2,12 +2,11 @@
 
 import unittest
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import suppress
 from typing import Any
 
 import numpy as np
 
-from oarlock.backends.cuda.driver import open_gpu, open_gpu_for_kernels
+from oarlock.backends.tensorrt.cuda import open_gpu
 from oarlock.backends.tensorrt.library import find_library
 from oarlock.engine.building import engine_for
 from oarlock.engine.engine import Engine
@@ -87,15 +86,12 @@ class EngineTest(unittest.TestCase):
 
 def engine_backends() -> list[str]:
     """Those that can execute on this machine."""
-    backends = ["cpu"]
-    with suppress(UnsupportedError):
-        open_gpu_for_kernels()
-        backends.append("cuda")
-    with suppress(UnsupportedError):
+    try:
         open_gpu()
         find_library()
-        backends.append("tensorrt")
-    return backends
+    except UnsupportedError:
+        return ["cpu"]
+    return ["cpu", "tensorrt"]
 
 
 def _assert_ends_in_engine(engine: Engine, backend: str) -> None:

@@ -1,1 +1,1 @@
-"""What the back ends that generate code share: fusion, storage, and the fused nodes of a kernel."""
+"""The parts of code generation that know no processor: fusion, storage, and the fused nodes of a kernel."""

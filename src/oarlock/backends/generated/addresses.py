@@ -1,6 +1,5 @@
-"""What can be proved of the addresses that a kernel's threads and lanes touch."""
+"""What can be proved of the addresses that a kernel's lanes touch."""
 
-import math
 from collections.abc import Callable
 from functools import lru_cache
 
@@ -9,11 +8,6 @@ from oarlock.ir import Size, Symbol
 from oarlock.ir.sizes import Monomial, from_terms, substitute, symbols_of, terms_of
 
 _VECTOR = counter("vector", 2**62)
-
-
-def common_factor(size: Size, limit: int) -> int:
-    """The largest divisor of `limit` that is proved to divide `size`."""
-    return math.gcd(limit, *(coefficient for _, coefficient in terms_of(size)))
 
 
 def at_multiples(offset: Size, symbol: Symbol, multiple: int, lane: int = 0) -> Size:
@@ -27,12 +21,6 @@ def lane_distances(offset: Size, symbol: Symbol, width: int, multiple: int) -> l
     places = [at_multiples(offset, symbol, multiple, lane) for lane in range(width)]
     distances = [place - places[0] for place in places]
     return None if any(_VECTOR in symbols_of(distance) for distance in distances) else distances
-
-
-def split_off(size: Size, symbol: Symbol) -> tuple[Size, Size]:
-    """The terms without the counter, and those with it."""
-    moving = from_terms(term for term in terms_of(size) if any(symbol in atom.symbols for atom in term[0]))
-    return size - moving, moving
 
 
 @lru_cache(maxsize=4096)

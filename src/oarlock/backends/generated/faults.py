@@ -12,7 +12,7 @@ from oarlock.ir import Node
 def checked_position(kernel: GroupKernel, node: Node, given: Reg, at: Lanes) -> Reg:
     """For the axis of a gather or a scatter. In place of an index that is out of range, it gives 0."""
     f = kernel.f
-    size = f.constant(kernel.index(node.inputs[0].shape[node.attrs["axis"]])).to(I64)
+    size = kernel.index(node.inputs[0].shape[node.attrs["axis"]])
     given = given.to(I64)
     position = select(given < 0, given + size, given) if node.attrs["wrap"] else given
     bad = ~position.within(size)
@@ -25,6 +25,6 @@ def checked_position(kernel: GroupKernel, node: Node, given: Reg, at: Lanes) -> 
             culprit = across_lanes(select(reported, given, -(2**63)), larger)
         status = Pointer(kernel.argument(Status.ADDRESS), I64)
         # The first to claim the report writes it, so that its parts belong together.
-        with f.when((status + STATUS_STEP).try_swap(-1, kernel.argument(Status.STEP).to(I64))):
+        with f.when((status + STATUS_STEP).try_swap(-1, kernel.argument(Status.STEP))):
             status[STATUS_INDEX], status[STATUS_LIMIT] = culprit, size
-    return select(bad, 0, position).to(f.index_type)
+    return select(bad, 0, position)

@@ -85,7 +85,7 @@ class Fused:
             return position.to(I64)
         result = position.to(I64).like(0)
         for number, size in enumerate(node.attrs["values"]):
-            result = select(position.equals(number), kernel.f.constant(kernel.index(size), I64).to(I64), result)
+            result = select(position.equals(number), kernel.f.constant(kernel.index(size)), result)
         return result.to(SCALARS[value.dtype.name])
 
 

@@ -1,4 +1,4 @@
-"""The kernel of one group while it is generated, as far as that is the same on every device."""
+"""The kernel of one group while it is generated, as far as its fused nodes need it."""
 
 from __future__ import annotations
 

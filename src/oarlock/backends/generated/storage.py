@@ -92,9 +92,6 @@ class Storage:
             self._place(value, self.weights.add(value.data))
         return self._placements[value]
 
-    def itemsizes(self) -> dict[Buffer, int]:
-        return {placement.buffer: placement.dtype.itemsize for placement in self._placements.values()}
-
     def dtype_for(self, value: Value) -> DType:
         return np.dtype(np.float16) if value in self.halved else self._narrowed.get(value, value.dtype)
 

@@ -9,7 +9,7 @@ import numpy as np
 import xxhash
 
 from oarlock.backends import disk_cache
-from oarlock.backends.cuda.driver import Gpu, open_gpu
+from oarlock.backends.tensorrt.cuda import Gpu, open_gpu
 from oarlock.backends.tensorrt.library import Library, find_library
 from oarlock.backends.tensorrt.settings import TensorRTSettings
 from oarlock.errors import UnsupportedError

@@ -4,18 +4,17 @@ import threading
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass, field, fields
-from typing import Any, NamedTuple, cast
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from oarlock.backends.cuda.device_array import DeviceArray, Tensor
-from oarlock.backends.cuda.driver import open_gpu
 from oarlock.backends.interface import Call, Step
 from oarlock.backends.tensorrt.building import Blueprint, plan_for
+from oarlock.backends.tensorrt.cuda import open_gpu
 from oarlock.backends.tensorrt.library import find_library
 from oarlock.backends.tensorrt.session import Session
 from oarlock.errors import OutOfRangeError
-from oarlock.ir import Array, DType, Size, Symbol, TensorType
+from oarlock.ir import Array, Size, Symbol, TensorType
 from oarlock.ir.sizes import evaluate
 from oarlock.primitives.movement import checked_indices
 
@@ -47,34 +46,25 @@ class TensorRTSegment:
         return TensorRTSegment, tuple(getattr(self, found.name) for found in fields(self) if found.init)
 
     def run(self, inputs: Sequence[Array], call: Call) -> list[Array]:
-        return cast("list[Array]", self.run_on_gpu(inputs, call, [False] * len(self.outputs)))
-
-    def run_on_gpu(self, inputs: Sequence[Tensor], call: Call, on_device: Sequence[bool]) -> list[Tensor]:
         started = time.perf_counter()
         for limit in self.index_limits:
             try:
-                checked_indices(np.asarray(inputs[limit.position]), evaluate(limit.size, call.sizes), limit.wrap)
+                checked_indices(inputs[limit.position], evaluate(limit.size, call.sizes), limit.wrap)
             except OutOfRangeError as error:
                 raise OutOfRangeError(f"{limit.origin}: {error}") from None
         results = {
-            name: self._new_tensor(tuple(evaluate(size, call.sizes) for size in type.shape), type.dtype, stays)
-            for (name, type), stays in zip(self.outputs.items(), on_device, strict=True)
+            name: np.empty([evaluate(size, call.sizes) for size in type.shape], type.dtype)
+            for name, type in self.outputs.items()
         }
         self._open().run(self.feeds(inputs, call), results)
         if call.seconds is not None:
             call.seconds.append(time.perf_counter() - started)
         return list(results.values())
 
-    def feeds(self, inputs: Sequence[Tensor], call: Call) -> dict[str, Tensor]:
+    def feeds(self, inputs: Sequence[Array], call: Call) -> dict[str, Array]:
         """What the ONNX graph takes."""
         sizes = {name: np.array([call.sizes[symbol]], np.int64) for name, symbol in self.size_inputs.items()}
-        return {**dict(zip(self.inputs, inputs, strict=True)), **sizes}
-
-    def _new_tensor(self, shape: tuple[int, ...], dtype: DType, on_device: bool) -> Tensor:
-        if not on_device:
-            return np.empty(shape, dtype)
-        with (gpu := open_gpu(self.blueprint.settings.device)).current():
-            return DeviceArray(gpu, shape, dtype)
+        return dict(zip(self.inputs, inputs, strict=True)) | sizes
 
     def _open(self) -> Session:
         with self._loading:

@@ -3,14 +3,12 @@
 import threading
 import weakref
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
 
-from oarlock.backends.cuda.device_array import DeviceArray, Tensor
-from oarlock.backends.cuda.device_memory import Memory
-from oarlock.backends.cuda.driver import Gpu
-from oarlock.backends.cuda.stream import Stream
+from oarlock.backends.tensorrt.cuda import Gpu
 from oarlock.backends.tensorrt.library import Library
 from oarlock.errors import StateError
 from oarlock.ir import Array
@@ -24,7 +22,7 @@ class Session:
         api = library.api
         with gpu.current():
             self._held = held = _Resources(gpu)
-            weakref.finalize(self, gpu.release, held.release)
+            weakref.finalize(self, held.release)
             held.runtime = api.Runtime(library.logger)
             held.engine = self._checked(held.runtime.deserialize_cuda_engine(plan.data), "load the plan")
             held.context = self._checked(held.engine.create_execution_context(), "make a context")
@@ -33,45 +31,35 @@ class Session:
         # TensorRT computes with sizes on the host.
         self._on_host = {name for name in names if held.engine.get_tensor_location(name) == api.TensorLocation.HOST}
 
-    def run(self, inputs: Mapping[str, Tensor], outputs: Mapping[str, Tensor]) -> None:
+    def run(self, inputs: Mapping[str, Array], outputs: Mapping[str, Array]) -> None:
         """Fills `outputs`, which must be contiguous."""
-        tensors = {name: inputs[name] for name in self._inputs}
-        tensors |= {name: np.require(tensors[name], requirements=["C", "A"]) for name in self._on_host & tensors.keys()}
-        with self._gpu.current(), self._turn:
+        arrays = {name: np.require(inputs[name], requirements=["C", "A"]) for name in self._inputs}
+        with self._turn, self._gpu.current():
             try:
-                self._enqueue(tensors, outputs)
+                self._enqueue(arrays, outputs)
             finally:
-                # Also after a failure: copies may still be reading or writing the tensors.
-                self._held.stream.wait()
+                # Also after a failure: copies may still be reading or writing the arrays.
+                self._gpu.wait(self._held.stream)
 
-    def _enqueue(self, inputs: Mapping[str, Tensor], outputs: Mapping[str, Tensor]) -> None:
+    def _enqueue(self, inputs: Mapping[str, Array], outputs: Mapping[str, Array]) -> None:
         context, stream = self._held.context, self._held.stream
-        for name, tensor in inputs.items():
-            self._checked(context.set_input_shape(name, tensor.shape), f"take {name!r} of shape {list(tensor.shape)}")
-            if address := self._bind(name, tensor):
-                stream.copy_in(address, tensor)
-        for name, tensor in outputs.items():
+        for name, array in inputs.items():
+            self._checked(context.set_input_shape(name, array.shape), f"take {name!r} of shape {list(array.shape)}")
+            if address := self._bind(name, array):
+                self._gpu.upload(address, array, stream)
+        for name, array in outputs.items():
             # A larger result would be written past the end of its buffer.
-            has_shape = context.get_tensor_shape(name) == tensor.shape
-            self._checked(has_shape, f"give {name!r} the shape {list(tensor.shape)}")
-        on_host = {name: np.empty(outputs[name].shape, outputs[name].dtype) for name in self._on_host & outputs.keys()}
-        addresses = [self._bind(name, on_host.get(name, tensor)) for name, tensor in outputs.items()]
-        self._checked(context.execute_async_v3(stream.handle), "run the plan")
-        for (name, tensor), address in zip(outputs.items(), addresses, strict=True):
+            self._checked(context.get_tensor_shape(name) == array.shape, f"give {name!r} the shape {list(array.shape)}")
+        addresses = [self._bind(name, array) for name, array in outputs.items()]
+        self._checked(context.execute_async_v3(stream), "run the plan")
+        for array, address in zip(outputs.values(), addresses, strict=True):
             if address:
-                stream.copy_out(tensor, address)
-            elif isinstance(tensor, DeviceArray):
-                stream.wait()
-                stream.copy_in(tensor.block.address, on_host[name])
-            else:
-                stream.wait()
-                tensor[...] = on_host[name]
+                self._gpu.download(array, address, stream)
 
-    def _bind(self, name: str, tensor: Tensor) -> int | None:
+    def _bind(self, name: str, array: Array) -> int | None:
         """The tensor's address on the GPU, or None if TensorRT uses the array itself."""
-        address = None if name in self._on_host else self._held.buffer(name, tensor.nbytes)
-        place = address or np.asarray(tensor).ctypes.data
-        self._checked(self._held.context.set_tensor_address(name, place), f"bind {name!r}")
+        address = None if name in self._on_host else self._held.buffer(name, array.nbytes)
+        self._checked(self._held.context.set_tensor_address(name, address or array.ctypes.data), f"bind {name!r}")
         return address
 
     def _checked(self, result: Any, action: str) -> Any:
@@ -89,18 +77,24 @@ class _Resources:
 
     def __init__(self, gpu: Gpu) -> None:
         self._gpu = gpu
-        self._buffers: dict[str, Memory] = {}
-        self.stream = Stream(gpu)
+        self._buffers: dict[str, tuple[int, int]] = {}
+        self.stream = gpu.create_stream()
 
     def buffer(self, name: str, size: int) -> int:
-        """It only ever grows."""
-        if name not in self._buffers or self._buffers[name].size < size:
-            self._buffers.pop(name, None)  # The GPU may have no room for both.
-            self._buffers[name] = Memory(self._gpu, size)
-        return self._buffers[name].address
+        """It only ever grows. TensorRT wants an address for an empty tensor too."""
+        if name in self._buffers and self._buffers[name][1] < size:
+            self._gpu.free(self._buffers.pop(name)[0])
+        if name not in self._buffers:
+            self._buffers[name] = self._gpu.allocate(max(size, 1)), size
+        return self._buffers[name][0]
 
     def release(self) -> None:
-        # Each must go before the one that made it.
-        self.context = None
-        self.engine = None
-        self.runtime = None
+        # After a fault, or in a forked child, CUDA refuses every call, and there is nothing to give back.
+        with suppress(StateError), self._gpu.current():
+            # Each must go before the one that made it.
+            self.context = None
+            self.engine = None
+            self.runtime = None
+            for address, _ in self._buffers.values():
+                self._gpu.free(address)
+            self._gpu.destroy_stream(self.stream)

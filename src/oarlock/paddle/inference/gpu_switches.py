@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from oarlock.backends.cuda.driver import open_gpu
+from oarlock.backends.tensorrt.cuda import open_gpu
 from oarlock.backends.tensorrt.settings import TensorRTSettings
 from oarlock.engine.profile import Profile
 from oarlock.errors import InputError, UnsupportedError
@@ -35,9 +35,6 @@ class GpuRequest:
     may_rebuild: bool = False
     # The calls that have no effect on the CPU, and that Oarlock cannot honour on TensorRT.
     unsupported: tuple[str, ...] = ()
-    # For a predictor without TensorRT.
-    cuda_precision: str = "fp32"
-    cuda_float_ops: tuple[str, ...] = ()
 
 
 def _not_on_tensorrt(name: str) -> Callable[..., None]:
@@ -61,17 +58,14 @@ class GpuSwitches:
     def enable_use_gpu(
         self, memory_pool_init_size_mb: int, device_id: int = 0, precision_mode: PrecisionType = PrecisionType.Float32
     ) -> None:
-        """There is no pool. `precision_mode` is for a predictor without TensorRT."""
+        """There is no pool. `precision_mode` is for the operators outside TensorRT, which here run on the CPU."""
         settings = replace(self._gpu.settings, device=device_id)
-        precision = _precision_named(precision_mode)
+        _precision_named(precision_mode)
         try:
             open_gpu(device_id)
         except UnsupportedError as error:
             raise UnsupportedError(f"{error}; turn the client's GPU option off to run on the CPU") from None
-        self._ask(use_gpu=True, pool_megabytes=memory_pool_init_size_mb, settings=settings, cuda_precision=precision)
-
-    def exp_disable_mixed_precision_ops(self, black_list: Iterable[str] = ()) -> None:
-        self._ask(cuda_float_ops=as_names(black_list))
+        self._ask(use_gpu=True, pool_megabytes=memory_pool_init_size_mb, settings=settings)
 
     def disable_gpu(self, *arguments: Any, **options: Any) -> None:
         self._ask(use_gpu=False, use_tensorrt=False)
@@ -90,7 +84,7 @@ class GpuSwitches:
         if not self._gpu.use_gpu:
             raise UnsupportedError("TensorRT needs a GPU: call enable_use_gpu before enable_tensorrt_engine")
         if use_cuda_graph:
-            raise UnsupportedError("Oarlock captures no CUDA graph of a TensorRT plan; turn use_cuda_graph off")
+            raise UnsupportedError("Oarlock captures no CUDA graph; turn use_cuda_graph off")
         precision = _precision_named(precision_mode)
         self._tune(workspace_size=workspace_size)
         self._ask(

@@ -1,4 +1,4 @@
-"""What runs a predictor's model: an engine, or a wrapper that compiles late, records shapes or rebuilds."""
+"""What runs a predictor's model: an engine, or a wrapper that records shapes or rebuilds for new ones."""
 
 import threading
 from collections.abc import Callable, Mapping
@@ -16,16 +16,11 @@ from oarlock.engine.profile import Profile, Range
 from oarlock.engine.profile_files import write_profiles
 from oarlock.engine.recording import ProfileRecorder
 from oarlock.engine.source import ModelSource
+from oarlock.errors import UnsupportedError
 from oarlock.ir import Array
 from oarlock.paddle.inference.converted import stored_request
-from oarlock.paddle.inference.gpu_loading import (
-    deciding_inputs,
-    load_on_cuda,
-    load_on_tensorrt,
-    outline_of,
-    profiles_for,
-)
 from oarlock.paddle.inference.gpu_switches import GpuRequest
+from oarlock.paddle.inference.tensorrt_loading import deciding_inputs, load_on_tensorrt, outline_of, profiles_for
 
 
 @runtime_checkable
@@ -47,7 +42,7 @@ def open_runner(source: ModelSource, request: GpuRequest, threads: int, on_cpu: 
     request = stored_request(source.read_graph(), source.path, request) or request
     outline = outline_of(source)
     if not request.use_tensorrt:
-        return _Deferring(outline, lambda: load_on_cuda(source, request, threads))
+        return _Describing(outline)
     profiles = profiles_for(outline, request)
 
     def load(shapes: Mapping[str, Profile]) -> Engine:
@@ -64,18 +59,13 @@ class _Wrapper:
         self.inputs, self.outputs = engine.inputs, engine.outputs
 
 
-class _Deferring(_Wrapper):
-    """The first run compiles: PaddleX makes a GPU predictor only to ask about its inputs, before it converts."""
-
-    def __init__(self, outline: Engine, load: Callable[[], Engine]) -> None:
-        super().__init__(outline)
-        self._load: Callable[[], Engine] | None = load
+class _Describing(_Wrapper):
+    """PaddleX makes a GPU predictor only to ask about its inputs, before it converts the model for TensorRT."""
 
     def run(self, feeds: Mapping[str, ArrayLike]) -> dict[str, Array]:
-        with no_fork(), self._lock:
-            if self._load:
-                self._engine, self._load = self._load(), None
-        return self._engine.run(feeds)
+        raise UnsupportedError(
+            "Oarlock uses a GPU only through TensorRT: turn the client's TensorRT option on, or its GPU option off"
+        )
 
 
 class _Collecting(_Wrapper):

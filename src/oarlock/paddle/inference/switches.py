@@ -71,7 +71,7 @@ class Switches:
     enable_onnxruntime = disable_onnxruntime = enable_ort_optimization = _no_effect
 
     # These tune a device or a precision that has to be asked for first.
-    enable_low_precision_io = exp_enable_mixed_precision_ops = _no_effect
+    enable_low_precision_io = exp_disable_mixed_precision_ops = exp_enable_mixed_precision_ops = _no_effect
     exp_enable_use_cutlass = exp_sparse_conv_using_buffer = _no_effect
     enable_tensorrt_memory_optim = enable_tensorrt_inspector = enable_tensorrt_varseqlen = _no_effect
     enable_tensorrt_explicit_quantization = exp_disable_tensorrt_dynamic_shape_ops = _no_effect

@@ -17,8 +17,8 @@ from oarlock.formats.files import WEIGHTS_SUFFIX, find_model
 from oarlock.ir import Array, Value
 from oarlock.ir.types import is_integer
 from oarlock.paddle.inference.converted import with_settings
-from oarlock.paddle.inference.gpu_loading import deciding_inputs, load_on_tensorrt, outline_of
 from oarlock.paddle.inference.gpu_switches import GpuRequest, as_names
+from oarlock.paddle.inference.tensorrt_loading import deciding_inputs, load_on_tensorrt, outline_of
 from oarlock.paddle.static.files import _replace_files, load_inference_model
 
 _Path = str | os.PathLike[str]

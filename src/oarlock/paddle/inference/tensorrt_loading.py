@@ -1,4 +1,4 @@
-"""From a request in Paddle's terms to an engine on a GPU."""
+"""From a request in Paddle's terms to an engine on TensorRT."""
 
 import logging
 from collections.abc import Iterable
@@ -29,11 +29,6 @@ def load_on_tensorrt(source: ModelSource, request: GpuRequest, threads: int) -> 
         float_ops=_operators(request.float_ops, source),
     )
     return load_source(source, replace(options, tensorrt=request.settings), threads)
-
-
-def load_on_cuda(source: ModelSource, request: GpuRequest, threads: int) -> Engine:
-    options = check_options("cuda", request.cuda_precision, float_ops=_operators(request.cuda_float_ops, source))
-    return load_source(source, replace(options, device=request.settings.device), threads)
 
 
 def outline_of(source: ModelSource) -> Engine:
