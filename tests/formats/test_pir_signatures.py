@@ -2,7 +2,7 @@ from oarlock.formats.pir.signatures import SIGNATURES, Signature
 from oarlock.operators import OPERATORS, legacy
 from tests.formats.paddle_headers import signatures
 
-WRITTEN_BY_HAND = {"if", "while"}
+WRITTEN_BY_HAND = {"assert", "if", "while"}
 # PIR has the first two in place only, and the others not at all.
 NEVER_WRITTEN = {
     "array_write",

@@ -2,13 +2,15 @@
 
 import importlib
 import sys
+from functools import partial
 
 import numpy as np
+import onnxruntime
 import pytest
 
 import oarlock
 from oarlock import paddle
-from oarlock.errors import OperandError, StateError, UnsupportedError
+from oarlock.errors import InputError, OperandError, StateError, UnsupportedError
 from oarlock.paddle.jit import to_static
 from oarlock.paddle.jit.conversion.functions import converted
 from tests.paddle.control_flow_programs import PROGRAMS
@@ -163,4 +165,102 @@ def test_the_rewritten_code_can_be_shown(capsys):
         converted(lambda shown: not shown)
     finally:
         paddle.jit.set_code_level(0)
-    assert "negation(shown)" in capsys.readouterr().out
+    assert ".negation(" in capsys.readouterr().out
+
+
+def asserts_positive(x):
+    assert x.sum() > 0, "too small"
+    return x + 1
+
+
+def asserts_on_one_side(x):
+    if x.shape[0] < 3:
+        assert x.sum() > 0
+    return x + 1
+
+
+def asserts_in_each_turn(x):
+    for row in x:
+        assert row.max() > 0
+    return x + 1
+
+
+def binds_on_one_side(x):
+    if x.sum() > 0:
+        y = x * 2
+    return y + 1
+
+
+def binds_a_number(x):
+    if x.sum() > 0:
+        step = 2
+    step += 1
+    return x * step
+
+
+def binds_an_item(x):
+    found = {}
+    if x.sum() > 0:
+        found["y"] = x * 2
+    if x.shape[0] < 3:
+        return found["y"]
+    return x
+
+
+def binds_in_a_loop(x):
+    while x.sum() > 0:
+        y = x = x - 1
+    return y
+
+
+def starts_as_none(x):
+    y = None
+    while x.sum() > 0:
+        y = x = x - 1
+    return y + 1
+
+
+CHECKED = {
+    asserts_positive: "assert x.sum.. > 0, 'too small'` fails",
+    asserts_on_one_side: "assert x.sum",
+    asserts_in_each_turn: "assert row.max",
+    binds_on_one_side: "y is read, but",
+    binds_a_number: "step is read, but",
+    binds_an_item: r"found\['y'\] is read, but",
+    binds_in_a_loop: "y is read, but",
+    starts_as_none: "y is read, but",
+}
+ALLOWED, FORBIDDEN = INPUTS[:2]
+
+
+@pytest.mark.parametrize("function", CHECKED)
+def test_a_run_raises_where_python_would(function, tmp_path):
+    paddle.jit.save(function, tmp_path / "model", SPEC)
+    engine = oarlock.load(tmp_path / "model", backend="reference")
+    runs = [lambda x: list(engine.run({"x": x}).values())]
+    if function in (asserts_on_one_side, asserts_in_each_turn, binds_on_one_side):
+        runs += [partial(outputs, to_static(function, SPEC)), partial(outputs, paddle.jit.load(tmp_path / "model"))]
+    for run in runs:
+        assert_close(run(ALLOWED), outputs(function, ALLOWED), 1e-5)
+        with pytest.raises((InputError, OperandError), match=CHECKED[function]):
+            run(FORBIDDEN)
+
+
+def test_real_paddle_checks_saved_assertions(tmp_path):
+    functions = [asserts_positive, asserts_on_one_side, binds_on_one_side]
+    for function in functions:
+        paddle.jit.save(function, tmp_path / function.__name__, SPEC)
+    answers = run_in_paddle([(tmp_path / f.__name__, [x], "jit") for f in functions for x in (ALLOWED, FORBIDDEN)])
+    for function, allowed, forbidden in zip(functions, answers[::2], answers[1::2], strict=True):
+        assert_close(allowed, outputs(function, ALLOWED), 1e-5)
+        assert "AssertOp" in forbidden
+
+
+@pytest.mark.parametrize("function", [asserts_on_one_side, asserts_in_each_turn])
+def test_an_onnx_export_keeps_assertions(function, tmp_path):
+    paddle.jit.save(function, tmp_path / "model", SPEC)
+    oarlock.export_onnx(tmp_path / "model", tmp_path / "model.onnx")
+    session = onnxruntime.InferenceSession(tmp_path / "model.onnx")
+    assert_close(session.run(None, {"x": ALLOWED}), outputs(function, ALLOWED), 1e-5)
+    with pytest.raises(Exception, match=CHECKED[function]):
+        session.run(None, {"x": FORBIDDEN})

@@ -27,12 +27,18 @@ def close_regions(regions: Sequence[Graph], keep_constants: bool = False) -> lis
 
 
 def needed_nodes(graph: Graph, outputs: Iterable[Value] | None = None) -> list[Node]:
-    """Those that `outputs`, or else the graph's own, depend on."""
+    """The assertions, and those that they and `outputs`, or else the graph's own, depend on."""
     needed = {value.node for value in (graph.outputs if outputs is None else outputs)}
+    needed.update(node for node in graph.nodes if asserts(node))
     for node in reversed(graph.nodes):
         if node in needed:
             needed.update(value.node for value in node.inputs)
     return [node for node in graph.nodes if node in needed]
+
+
+def asserts(node: Node) -> bool:
+    """Whether it is or holds an assertion, and so must run although nothing uses it."""
+    return node.op.name == "assert" or any(asserts(inner) for region in node.regions for inner in region.nodes)
 
 
 def graphs_in(graph: Graph) -> list[Graph]:

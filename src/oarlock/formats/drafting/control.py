@@ -6,6 +6,7 @@ from typing import NamedTuple
 from oarlock.formats.drafting.arrays import Arrays, Content, tensors_of
 from oarlock.formats.drafting.draft import Draft
 from oarlock.ir import Graph, Origin, Value
+from oarlock.ir.regions import asserts
 from oarlock.operators.control.control_flow import if_node, while_node
 
 
@@ -31,7 +32,7 @@ def add_control(
     rows = [initial, bodies[0].takes, bodies[0].gives[1:]] if is_loop else [body.gives for body in bodies]
     for versions in zip(results, *rows, strict=False):
         arrays.unite(versions)
-    if draft.is_refused or not results:
+    if draft.is_refused or not (results or any(asserts(node) for body in bodies for node in body.graph.nodes)):
         return
     for graph, takes, gives in bodies:
         graph.inputs, graph.outputs = tensors_of(takes), tensors_of(gives)

@@ -73,9 +73,12 @@ def write_nodes(s: GraphScope, unchecked: frozenset[Symbol]) -> None:
         elif node.op is Control.read_shape:
             s.sizes.bind_axes(s.get(node.inputs[0]), node.inputs[0].shape)
         elif node.regions:
-            results = [w.fresh(value.dtype) for value in node.outputs]
+            # A branch that only asserts has no result, but ONNX needs one.
+            results = [w.fresh(value.dtype) for value in node.outputs] or [w.fresh(BOOL)]
             (_write_loop if node.op is Control.loop else _write_branch)(s, node, results, unchecked)
-            for value, tensor in zip(node.outputs, results, strict=True):
+            if not any(map(s.graph.is_used, node.outputs)):
+                w.keep(results[0])
+            for value, tensor in zip(node.outputs, results, strict=False):
                 s.take(value, tensor)
         else:
             s.placed[node.output] = _write_primitive(s, node)
@@ -128,12 +131,13 @@ def _enter(s: GraphScope, region: Graph, operands: Sequence[Value]) -> GraphScop
 
 
 def _write_branch(s: GraphScope, node: Node, results: list[OnnxTensor], unchecked: frozenset[Symbol]) -> None:
-    bodies = {}
+    bodies, condition = {}, _truth(s, node.inputs[0])
     for name, region in zip(("then_branch", "else_branch"), node.regions, strict=True):
         inner = _enter(s, region, node.inputs[1:])
         write_nodes(inner, unchecked)
-        bodies[name] = _finish_body(inner, name, [], [(_exact(inner, x), x.rank) for x in region.outputs])
-    s.writer.add("If", [_truth(s, node.inputs[0])], results, **bodies)
+        given = [(_exact(inner, x), x.rank) for x in region.outputs] or [(condition, 0)]
+        bodies[name] = _finish_body(inner, name, [], given)
+    s.writer.add("If", [condition], results, **bodies)
 
 
 def _write_loop(s: GraphScope, node: Node, results: list[OnnxTensor], unchecked: frozenset[Symbol]) -> None:

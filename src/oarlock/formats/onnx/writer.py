@@ -126,8 +126,12 @@ class Writer:
         """ONNX has no assertion, but a runtime fails on an index that is out of range, and names the node."""
         index = self.cast(self("Not", holds), INT64)
         self.label, label = message, self.label
-        self._checks.append(self("Gather", self.constant([0]), index).name)
+        self.keep(self("Gather", self.constant([0]), index))
         self.label = label
+
+    def keep(self, check: OnnxTensor) -> None:
+        """Its node is written although nothing reads it."""
+        self._checks.append(check.name)
 
     def finish(
         self, name: str, inputs: Sequence[onnx.ValueInfoProto], outputs: Sequence[onnx.ValueInfoProto]

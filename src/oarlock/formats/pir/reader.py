@@ -138,8 +138,8 @@ class _Reader:
         results = [*self._define(op.get("O", [])), *finals]
         if not all(isinstance(found, Content) for found in (*operands, *(x for body in bodies for x in body.gives))):
             self.draft.refuse(f"{name} over lists of tensors")
-        elif results:
-            origin = Origin(name, tensors_of(results)[0].name)
+        else:
+            origin = Origin(name, tensors_of(results)[0].name if results else "")
             add_control(self.draft, self.arrays, operands[0], [*operands[1:], *before], bodies, results, origin)
 
     def _read_body(self, blocks: list[dict[str, Any]]) -> Body:

@@ -29,6 +29,7 @@ argmax argmin = t i64 keepdims:bool flatten:bool dtype:dtype -> t
 argsort = t axis:i32 descending:bool stable:bool -> t t
 array_pop = t index:i32 -> t t
 array_to_tensor = t axis:i32 use_stack:bool -> t t
+assert = t list summarize:i64 message:str ->
 assign_value = shape:i32[] dtype:dtype values:scalar[] place:place -> t
 batch_norm = t t t t t is_test:bool momentum:f32 epsilon:f32 data_format:str use_global_stats:bool
     trainable_statistics:bool -> t t t t t t

@@ -11,6 +11,8 @@ from oarlock import primitives as p
 from oarlock.errors import OperandError, UnsupportedError
 from oarlock.ir import Graph, Node, Origin, Value, require_equal
 from oarlock.ir.regions import close_regions
+from oarlock.ir.types import BOOL
+from oarlock.operators.arguments import as_sizes
 from oarlock.operators.operator import OPERATORS, operator
 
 
@@ -29,6 +31,17 @@ UNSET = "<unset>"
 def increment(x: Value, *, value: float = 1.0) -> Value:
     require_equal(x.type.count, 1, "increment takes a tensor of one element")
     return p.add(x, p.constant(value, x.dtype))
+
+
+@operator("assert")
+def assert_(
+    cond: Value, data: Sequence[Value] | None = None, *, summarize: int = -1, message: str = "an assertion fails"
+) -> tuple[()]:
+    """`data` and `summarize` only tell what Paddle prints before it raises."""
+    require_equal(cond.type.count, 1, "assert takes a condition of one element")
+    (flag,) = as_sizes(p.converted(p.reshaped(cond, ()), BOOL), "condition", 0)
+    require_equal(flag, 1, message)
+    return ()
 
 
 def if_node(condition: Value, branches: Sequence[Graph], results: Sequence[Value], origin: Origin) -> Node:

@@ -35,6 +35,9 @@ class TracingRecorder(ProgramRecorder):
 
     def check_results(self, results: object) -> None:
         from oarlock.paddle.jit.conversion.growing_lists import Items
+        from oarlock.paddle.jit.conversion.unbound import SometimesBound
 
         if leaves(results, Items):
             raise UnsupportedError("a list whose length depends on a tensor cannot be a result; stack or concat it")
+        for unsure in leaves(results, SometimesBound):
+            raise UnsupportedError(f"{unsure.name} is among the results, but only some runs give it a value")

@@ -7,6 +7,7 @@ from typing import Any
 
 from oarlock.errors import OperandError
 from oarlock.ir import Graph, Value
+from oarlock.ir.regions import asserts
 from oarlock.paddle.autograd import PyLayer, enable_grad, grad, is_grad_enabled
 from oarlock.paddle.autograd.py_layer import PyLayerContext
 from oarlock.paddle.core.dispatch import apply
@@ -90,7 +91,7 @@ class Trace:
         return with_leaves(self._returned, Tensor, results)
 
     def run_compiled(self, inputs: Sequence[Tensor]) -> list[Tensor]:
-        if not (self.outputs or self.recorder.updates):
+        if not (self.outputs or self.recorder.updates or any(map(asserts, self.recorder.graph.nodes))):
             return []
         feeds = {declared.name: given._array for declared, given in zip(self.inputs, inputs, strict=True)}
         return list(map(Tensor._holding, self._runner.run(feeds)))

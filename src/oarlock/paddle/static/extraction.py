@@ -5,6 +5,7 @@ from typing import Any
 
 from oarlock.errors import InputError, StateError
 from oarlock.ir import Graph, Node, Origin, Value
+from oarlock.ir.regions import asserts
 from oarlock.paddle.static.gradient_node import WATCH, watched_by
 from oarlock.paddle.static.recorder import ProgramRecorder
 
@@ -12,7 +13,7 @@ from oarlock.paddle.static.recorder import ProgramRecorder
 def nodes_behind(nodes: Sequence[Node], outputs: Iterable[Value], given: Collection[Value] = ()) -> list[Node]:
     needed, found = set(outputs), []
     for node in reversed(nodes):
-        if any(value in needed and value not in given for value in node.outputs):
+        if asserts(node) or any(value in needed and value not in given for value in node.outputs):
             needed.update(node.inputs)
             found.append(node)
     return found[::-1]

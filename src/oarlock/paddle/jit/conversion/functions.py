@@ -14,6 +14,7 @@ from oarlock.paddle.jit.conversion.names import RUNTIME
 from oarlock.paddle.jit.conversion.rewriting import rewrite
 from oarlock.paddle.jit.conversion.sources import compiled, source_of
 from oarlock.paddle.jit.conversion.stand_ins import stand_in_for
+from oarlock.paddle.jit.conversion.unbound import read
 from oarlock.paddle.jit.switches import is_left_alone, report_rewritten
 from oarlock.recent import Recent
 
@@ -70,4 +71,6 @@ def _rebuilt(function: FunctionType, code: CodeType, cells: dict[str, CellType])
     return twin
 
 
-_HELPERS = CellType(SimpleNamespace(**vars(statements) | {"converted": converted, "indexable": indexable}))
+_HELPERS = CellType(
+    SimpleNamespace(**vars(statements) | {"converted": converted, "indexable": indexable, "read": read})
+)

@@ -1,7 +1,7 @@
 """Finds the one form of what differs between the sides of a branch, or the turns of a loop.
 
 A form has the types of the tensors that carry the differences. It splits a version into those, and builds one.
-A version is None where a variable is not bound yet. Zeros stand in for it then, which correct code never reads.
+A version is None where a variable is not bound yet. Zeros stand in for it then, and a flag keeps them from being read.
 """
 
 import copy
@@ -13,14 +13,16 @@ from typing import Any, NamedTuple
 
 from oarlock.errors import OperandError
 from oarlock.ir import TensorType, Value
-from oarlock.ir.types import INT64, UNKNOWN
+from oarlock.ir.types import BOOL, INT64, UNKNOWN
 from oarlock.paddle.core.conversion import as_tensor
 from oarlock.paddle.core.dispatch import apply
 from oarlock.paddle.core.promotion import common_dtype
 from oarlock.paddle.core.tensor import Tensor
 from oarlock.paddle.jit.conversion.growing_lists import Items, item_type
 from oarlock.paddle.jit.conversion.jumps import RESULT
+from oarlock.paddle.jit.conversion.names import RUNTIME
 from oarlock.paddle.jit.conversion.snapshots import Snapshot, Variables, fill
+from oarlock.paddle.jit.conversion.unbound import SometimesBound
 from oarlock.paddle.static.nn.recording import common_type
 
 Version = Snapshot | None
@@ -121,6 +123,28 @@ class _Growing(Form):
 
 
 @dataclass
+class _Flagged(Form):
+    """That of a variable which some versions lack. `thing` is its name."""
+
+    inner: Form
+    forgets_none: bool
+
+    @property
+    def slots(self) -> list[Slot]:
+        return [_FLAG.slot, *self.inner.slots]
+
+    def split(self, version: Version) -> list[Tensor]:
+        flag, inner = _flag_and_value(version, self.forgets_none)
+        return [*_FLAG.split(flag), *self.inner.split(inner)]
+
+    def build(self, tensors: Iterator[Tensor]) -> SometimesBound:
+        return SometimesBound(name=self.thing, flag=next(tensors), thing=self.inner.build(tensors))
+
+
+_FLAG = _Carried(None, Slot(TensorType(BOOL, ())), in_place=False)
+
+
+@dataclass
 class Merger:
     # The program's values from before the statement.
     outer: Collection[Value]
@@ -135,8 +159,6 @@ class Merger:
 
     def _form_of(self, versions: Sequence[Version], name: str) -> Form:
         bound = [each for each in versions if each is not None]
-        if self.forgets_none:
-            bound = [each for each in bound if each.thing is not None] or bound
         first, things = bound[0], [each.thing for each in bound]
         is_one = all(thing is first.thing for thing in things)
         in_place = is_one and len(bound) == len(versions)
@@ -180,12 +202,23 @@ class Merger:
                 f"{name} depends on a tensor, so it must keep its keys, but has {keys[0]} and {keys[-1]}"
             )
         parts = {
-            key: self._form_of([_part(each, key) for each in versions], _name_of(holder, name, key))
+            key: self._member(versions, key, _name_of(holder, name, key))
             for key in dict.fromkeys(key for each in keys for key in each)
             if not (isinstance(holder, Variables) and key in holder.unused)
         }
         is_kept = is_one and all(type(part) is Form for part in parts.values())
         return _Nested(holder, parts, in_place or is_kept)
+
+    def _member(self, holders: Sequence[Version], key: Any, name: str) -> Form:
+        versions = [_part(each, key) for each in holders]
+        present = [version for version, holder in zip(versions, holders, strict=True) if holder is not None]
+        is_one = len({id(each and each.thing) for each in present}) == 1
+        is_sure = all(_flag_and_value(each, self.forgets_none)[1] is each is not None for each in present)
+        # The rewriting's own variables are read only where they are bound.
+        if is_sure or (is_one and None not in present) or str(key).startswith(RUNTIME):
+            return self._form_of(versions, name)
+        values = [_flag_and_value(each, self.forgets_none)[1] for each in versions]
+        return _Flagged(name, self._form_of(values if any(values) else versions, name), self.forgets_none)
 
     def _grows(self, bound: Sequence[Snapshot]) -> bool:
         rows = [list((each.parts or {}).values()) for each in bound]
@@ -206,6 +239,14 @@ def _are_alike(things: Sequence[Any]) -> bool:
 
 def _part(version: Version, key: Any) -> Version:
     return None if version is None or version.parts is None else version.parts.get(key)
+
+
+def _flag_and_value(version: Version, forgets_none: bool) -> tuple[Version, Version]:
+    if version is None or (forgets_none and version.thing is None):
+        return Snapshot(False), None
+    if isinstance(version.thing, SometimesBound):
+        return _part(version, "flag"), _part(version, "thing")
+    return Snapshot(True), version
 
 
 def _current(version: Snapshot) -> Any:

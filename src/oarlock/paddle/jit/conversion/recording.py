@@ -35,8 +35,8 @@ def record_branch(
     for body, end in zip(bodies, ends, strict=True):
         with recorder.resumed(body):
             body.outputs = list(map(recorder.operand_for, form.split(end)))
-    if results := _results(recorder, form):
-        recorder.add_node(if_node(chooser, bodies, results, Origin("if", results[0].name)))
+    results = _results(recorder, form)
+    recorder.add_node(if_node(chooser, bodies, results, Origin("if", results[0].name if results else "")))
 
 
 def record_loop(

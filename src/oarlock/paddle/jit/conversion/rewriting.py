@@ -73,8 +73,29 @@ class _Rewriter(ast.NodeTransformer):
         return _statements(node, [turn], "iterate", [self.visit(node.iter), stop], unused)
 
     def visit_Assert(self, node: ast.Assert) -> ast.AST:
-        node.test = _helper("unless_traced", self._condition(node.test))
+        source = ast.Constant(ast.unparse(node))
+        node.test = _helper("asserted", self._condition(node.test), source)
         return node
+
+    def visit_Name(self, node: ast.Name) -> ast.AST:
+        return node if node.id.startswith(RUNTIME) else _checked(node)
+
+    def visit_Attribute(self, node: ast.Attribute) -> ast.AST:
+        self.generic_visit(node)
+        return _checked(node)
+
+    def visit_AugAssign(self, node: ast.AugAssign) -> list[ast.AST]:
+        """Its target is read too."""
+        if not isinstance(node.target, ast.Name):
+            return [self.generic_visit(node)]
+        reading = ast.Assign([node.target], _checked(ast.Name(node.target.id, ast.Load())))
+        return [ast.copy_location(reading, node), self.generic_visit(node)]
+
+    def visit_MatchValue(self, node: ast.pattern) -> ast.AST:
+        """A pattern can hold no call."""
+        return node
+
+    visit_MatchClass = visit_MatchMapping = visit_MatchValue
 
     def visit_AnnAssign(self, node: ast.AnnAssign) -> ast.AST:
         """A shared variable can have no annotation."""
@@ -109,7 +130,7 @@ class _Rewriter(ast.NodeTransformer):
         self.generic_visit(node)
         if not isinstance(node.slice, ast.Tuple):
             node.value = _helper("indexable", node.value)
-        return node
+        return _checked(node)
 
     def visit_IfExp(self, node: ast.IfExp) -> ast.AST:
         if bound_in([node.body, node.orelse]):
@@ -178,6 +199,10 @@ def _truth_of(operand: ast.expr) -> ast.expr:
 
 def _helper(name: str, *arguments: ast.expr) -> ast.expr:
     return ast.Call(ast.Attribute(ast.Name(RUNTIME, ast.Load()), name, ast.Load()), list(arguments), [])
+
+
+def _checked(node: ast.Name | ast.Attribute | ast.Subscript) -> ast.expr:
+    return _helper("read", node) if isinstance(node.ctx, ast.Load) else node
 
 
 def _delayed(value: ast.expr) -> ast.expr:

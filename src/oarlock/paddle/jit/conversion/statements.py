@@ -15,6 +15,7 @@ from oarlock.paddle.jit.conversion.growing_lists import Items, is_growing
 from oarlock.paddle.jit.conversion.merging import OnlySometimesNoneError
 from oarlock.paddle.jit.conversion.recording import record_branch, record_loop
 from oarlock.paddle.jit.conversion.snapshots import Variables
+from oarlock.paddle.static.nn.control_flow import check
 from oarlock.paddle.tensor.conventions import sizes_of
 
 Closure = Callable[[], Any]
@@ -43,9 +44,11 @@ def negation(thing: Any) -> Tensor | bool:
     return apply("logical_not", holds) if isinstance(holds, Tensor) else not holds
 
 
-def unless_traced(thing: Any) -> bool:
-    """A program has no assertions, like Python with -O."""
-    return truth(thing) is not False
+def asserted(thing: Any, source: str) -> bool:
+    """A traced condition is left to the run."""
+    if isinstance(holds := truth(thing), Tensor):
+        check(holds, f"`{source}` fails")
+    return holds is not False
 
 
 def choose(condition: Any, then: Closure, otherwise: Closure) -> Any:

@@ -6,7 +6,7 @@ from typing import Any
 
 from oarlock.errors import ArgumentTypeError, OperandError
 from oarlock.ir.types import BOOL, is_integer
-from oarlock.paddle.core.dispatch import RECORDER, apply
+from oarlock.paddle.core.dispatch import RECORDER, apply, apply_all
 from oarlock.paddle.core.elementwise import binary
 from oarlock.paddle.core.tensor import Tensor
 from oarlock.paddle.static.nn.recording import record_branch, record_loop
@@ -102,6 +102,19 @@ def switch_case(
     if len(functions) < len(pairs):
         raise OperandError(f"switch_case: the indices {[index for index, _ in pairs]} are not distinct")
     return case([(binary("equal", branch_index, index), functions[index]) for index in sorted(functions)], default)
+
+
+def Assert(cond: Tensor, data: Sequence[Tensor] | None = None, summarize: int = 20, name: str | None = None) -> None:
+    """Stops a run in which `cond` is false. Only Paddle prints `data` then."""
+    _check_condition(cond, "Assert")
+    if cond._dtype != BOOL:
+        raise ArgumentTypeError(f"Assert: the condition must be bool, not {cond._dtype}")
+    apply_all("assert", cond, list(data or [cond]), summarize=summarize, message=f"{name or 'an assertion'} fails")
+
+
+def check(condition: Tensor, message: str) -> None:
+    # Paddle's operator needs something to print.
+    apply_all("assert", condition, [condition], message=message)
 
 
 def _require_callable(caller: str, *functions: object) -> None:

@@ -34,9 +34,9 @@ def record_branch(recorder: ProgramRecorder, pred: Tensor, functions: Sequence[C
             body.outputs.append(value)
         merged.append(recorder.new_tensor(common_type(values[0].type, values[1].type, "cond")))
         sources.append(tensors)
-    if results := [leaf for leaf in merged if isinstance(leaf, Tensor)]:
-        values = list(map(recorder.value_of, results))
-        _add(recorder, if_node(condition, bodies, values, Origin("if", values[0].name)), results, sources)
+    results = [leaf for leaf in merged if isinstance(leaf, Tensor)]
+    values = list(map(recorder.value_of, results))
+    _add(recorder, if_node(condition, bodies, values, Origin("if", values[0].name if values else "")), results, sources)
     return nests.with_leaves(returned[0], object, merged)
 
 
