@@ -53,6 +53,23 @@ def _layer_norm(g: Value, y: Value, x: Value, *, epsilon: float) -> Value:
     return divide(subtract(subtract(g, p.mean(g, last)), multiply(y, p.mean(multiply(g, y), last))), spread)
 
 
+def _standardized_scale(g: Value, y: Value, x: Value, centre: Value, factor: Value, scale: Value) -> Value:
+    return multiply(p.sum_to(multiply(g, subtract(x, centre)), centre.shape), factor)
+
+
+def _standardized_input(g: Value, y: Value, x: Value, centre: Value, factor: Value, scale: Value) -> Value:
+    """Its two sums are the gradients of the scale and of a shift, so they are made once."""
+    count = product(size for size, kept in zip(x.shape, centre.shape, strict=True) if kept == 1)
+    slope = divide(multiply(_standardized_scale(g, y, x, centre, factor, scale), factor), count)
+    level = divide(p.sum_to(g, centre.shape), count)
+    return multiply(subtract(subtract(g, level), multiply(subtract(x, centre), slope)), multiply(factor, scale))
+
+
+def _maximum_first(g: Value, y: Value, a: Value, b: Value) -> Value:
+    """Against a constant, as in ReLU, the result tells as much as the operand, which then need not be kept."""
+    return where(p.less(b, a if b.data is None else y), g, 0)
+
+
 def _reduce(g: Value, y: Value, x: Value, *, kind: str, axes: tuple[int, ...]) -> Value:
     if kind == "sum":
         return p.broadcast_to(g, x.shape)
@@ -152,7 +169,7 @@ _RULES: dict[Op, Sequence[Rule]] = {
     p.floor_divide: (lambda g, y, a, b: p.zeros_like(a), lambda g, y, a, b: p.zeros_like(b)),
     p.remainder: (lambda g, y, a, b: g, lambda g, y, a, b: negate(multiply(g, p.floor_divide(a, b)))),
     # A tie goes to the second operand, so ReLU has no slope at 0.
-    p.maximum: (lambda g, y, a, b: where(p.less(b, a), g, 0), lambda g, y, a, b: where(p.less(b, a), 0, g)),
+    p.maximum: (_maximum_first, lambda g, y, a, b: where(p.less(b, a), 0, g)),
     p.minimum: (lambda g, y, a, b: where(p.less(a, b), g, 0), lambda g, y, a, b: where(p.less(a, b), 0, g)),
     p.power: (
         lambda g, y, a, b: multiply(multiply(g, b), p.power(a, where(p.equal(b, 0), 1, subtract(b, 1)))),
@@ -207,6 +224,9 @@ _RULES: dict[Op, Sequence[Rule]] = {
     p.matmul: (lambda g, y, a, b: p.sum_to(p.matmul(g, p.swap_axes(b, -1, -2)), a.shape), _matmul_right),
     p.conv: (windows.conv_input, windows.conv_weight),
     p.pool: (windows.pool_input,),
+    p.filter_gradient: (windows.filter_gradient_input, windows.filter_gradient_gradient),
+    p.pool_gradient: (windows.pool_gradient_gradient, None, None),
+    p.standardize: (_standardized_input, None, None, _standardized_scale),
     p.real: (lambda g, y, z: p.from_parts(g, 0),),
     p.imaginary: (lambda g, y, z: p.from_parts(0, g),),
     p.from_parts: (lambda g, y, a, b: p.real(g), lambda g, y, a, b: p.imaginary(g)),

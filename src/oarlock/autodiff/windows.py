@@ -1,4 +1,4 @@
-"""The gradients of convolution and pooling."""
+"""The gradients of convolution and pooling, and the gradients of those."""
 
 from collections.abc import Iterator, Mapping
 from typing import Any
@@ -11,44 +11,43 @@ from oarlock.ir.sizes import maximum
 from oarlock.primitives.windows import last_tap
 
 
-def conv_input(g: Value, y: Value, x: Value, weight: Value, *, groups: int, size: Any, **geometry: Any) -> Value:
-    return p.conv_transpose(g, p.swap_axes(weight, 2, 3), size=(x.shape[1], x.shape[2]), groups=groups, **geometry)
+def conv_input(g: Value, y: Value, x: Value, weight: Value, *, size: Any, **geometry: Any) -> Value:
+    return p.conv_transpose(g, p.swap_axes(weight, 2, 3), size=(x.shape[1], x.shape[2]), **geometry)
 
 
-def conv_weight(g: Value, y: Value, x: Value, weight: Value, *, groups: int, **geometry: Any) -> Value:
-    """A convolution of the input by the gradient, in which batch and channels trade places, as do the strides."""
-    batch, height, width, _ = x.shape
-    rows, columns, depth, _ = weight.shape
-    grouped = p.permuted(p.reshaped(x, (batch, height, width, groups, depth)), (4, 1, 2, 3, 0))
-    result = p.conv(
-        p.reshaped(grouped, (depth, height, width, groups * batch)),
-        p.permuted(g, (1, 2, 0, 3)),
-        strides=geometry["dilations"],
-        dilations=geometry["strides"],
-        padding=geometry["padding"],
-        size=(rows, columns),
-        groups=groups,
-    )
-    return p.permuted(result, (1, 2, 0, 3))
+def conv_weight(g: Value, y: Value, x: Value, weight: Value, *, size: Any, **geometry: Any) -> Value:
+    return p.filter_gradient(x, g, window=weight.shape[:2], **geometry)
 
 
-def pool_input(g: Value, y: Value, x: Value, *, kind: str, window: tuple[int, int], **geometry: Any) -> Value:
-    """Of equal maxima in a window, the first gets the gradient."""
-    before = (0, *geometry["padding"], 0)
-    after = (0, *(maximum(last_tap(window, geometry, axis) + 1 - x.shape[axis + 1], 0) for axis in range(2)), 0)
-    padded = p.pad(x, before=before, after=after, value=-np.inf) if any(before + after) else x
-    total, unclaimed = p.zeros_like(padded), g
-    for tap in _taps(window, geometry):
-        share = g
-        if kind == "max":
-            wins = p.equal(p.strided_slice(padded, shape=g.shape, **tap), y)
-            share, unclaimed = p.where(wins, unclaimed, 0), p.where(wins, 0, unclaimed)
-        total = p.update_slice(total, p.add(p.strided_slice(total, shape=g.shape, **tap), share), **tap)
-    return p.strided_slice(total, starts=before, steps=(1, 1, 1, 1), shape=x.shape)
+def pool_input(g: Value, y: Value, x: Value, *, kind: str, size: Any, **geometry: Any) -> Value:
+    return p.pool_gradient(g, *((x, y) if kind == "max" else ()), extent=x.shape[1:3], **geometry)
 
 
-def _taps(window: tuple[int, int], geometry: Mapping[str, Any]) -> Iterator[dict[str, Any]]:
-    """The slice of the padded image that each position in the window sees."""
+def filter_gradient_input(h: Value, y: Value, x: Value, g: Value, *, window: Any, **geometry: Any) -> Value:
+    return conv_input(g, y, x, h, size=None, **geometry)
+
+
+def filter_gradient_gradient(h: Value, y: Value, x: Value, g: Value, *, window: Any, **geometry: Any) -> Value:
+    return p.conv(x, h, size=g.shape[1:3], **geometry)
+
+
+def pool_gradient_gradient(h: Value, result: Value, g: Value, *maxima: Value, extent: Any, **geometry: Any) -> Value:
+    geometry["size"] = g.shape[1:3]
+    if not maxima:
+        return p.pool(h, kind="sum", **geometry)
+    (x, y), picked = maxima, p.zeros_like(g)
+    # Backwards, so that the first of equal maxima has the last word.
+    for seen, share in reversed(list(zip(_taps(x, np.nan, geometry), _taps(h, 0, geometry), strict=True))):
+        picked = p.where(p.equal(seen, y), share, picked)
+    return picked
+
+
+def _taps(x: Value, border: float, geometry: Mapping[str, Any]) -> Iterator[Value]:
+    """What each position in the window sees."""
+    window = geometry["window"]
+    after = (maximum(last_tap(window, geometry, axis) + 1 - x.shape[axis + 1], 0) for axis in range(2))
+    padded = p.pad(x, before=(0, *geometry["padding"], 0), after=(0, *after, 0), value=border)
+    steps, shape = (1, *geometry["strides"], 1), (x.shape[0], *geometry["size"], x.shape[3])
     for tap in np.ndindex(*window):
         starts = (position * dilation for position, dilation in zip(tap, geometry["dilations"], strict=True))
-        yield {"starts": (0, *starts, 0), "steps": (1, *geometry["strides"], 1)}
+        yield p.strided_slice(padded, starts=(0, *starts, 0), steps=steps, shape=shape)

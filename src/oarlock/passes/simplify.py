@@ -24,6 +24,12 @@ def drop_identities(graph: Graph, node: Node) -> Value | None:
     return None
 
 
+def spell_out_standardizing(graph: Graph, node: Node) -> Value | None:
+    """It too is one op only for its gradient's sake."""
+    assert p.standardize.decomposition
+    return p.standardize.decomposition(*node.inputs) if node.op is p.standardize else None
+
+
 def merge_views(graph: Graph, node: Node) -> Value | None:
     if node.op is p.reshape and (inner := node.inputs[0].made_by(p.reshape)):
         return p.reshaped(inner.inputs[0], node.output.shape)
@@ -51,4 +57,4 @@ def drop_empty_pieces(graph: Graph, node: Node) -> Value | None:
     return p.concat(*pieces, **node.attrs) if 0 < len(pieces) < len(node.inputs) else None
 
 
-RULES = (drop_identities, merge_views, put_constants_last, drop_empty_pieces)
+RULES = (drop_identities, spell_out_standardizing, merge_views, put_constants_last, drop_empty_pieces)

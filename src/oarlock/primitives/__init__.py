@@ -65,6 +65,7 @@ from oarlock.primitives.elementwise import (
     sin,
     sinh,
     sqrt,
+    standardize,
     stop_gradient,
     straight_through,
     subtract,
@@ -94,6 +95,7 @@ from oarlock.primitives.sources import constant, iota, known_elements, size_tens
 from oarlock.primitives.suppression import best_scores, decay_scores, suppress, suppress_in_order
 from oarlock.primitives.transposed_conv import conv_transpose
 from oarlock.primitives.updates import scatter, update_slice
+from oarlock.primitives.window_gradients import filter_gradient, pool_gradient
 from oarlock.primitives.windows import conv, pool
 
 __all__ = [
@@ -139,6 +141,7 @@ __all__ = [
     "exp",
     "expm1",
     "factorizations",
+    "filter_gradient",
     "first_nonzero",
     "flat_positions",
     "flipped",
@@ -172,6 +175,7 @@ __all__ = [
     "pad",
     "permuted",
     "pool",
+    "pool_gradient",
     "positions_along",
     "power",
     "projected",
@@ -197,6 +201,7 @@ __all__ = [
     "sizes",
     "softmax",
     "sqrt",
+    "standardize",
     "stop_gradient",
     "straight_through",
     "strided_slice",

@@ -122,6 +122,14 @@ rint = _define("rint", np.rint, "floating-point or complex")
 stop_gradient = _define("stop_gradient", lambda x: x, decomposition=lambda x: x)
 # The first operand's value, whose gradient goes to the second. The two have one type.
 straight_through = Primitive("straight_through", lambda value, x: value, lambda value, x: value, lambda value, x: value)
+# Its `centre` is the mean of `x`, and its `factor` one over the deviation, along the axes where those have size 1. The
+# gradient of `x` counts on that, and is far cheaper than one that passes through them.
+standardize = _define(
+    "standardize",
+    lambda x, centre, factor, scale: (x - centre) * (factor * scale),
+    "floating-point",
+    decomposition=lambda x, centre, factor, scale: multiply(subtract(x, centre), multiply(factor, scale)),
+)
 
 equal = _define("equal", np.equal, result=lambda _: BOOL)
 less = _define("less", np.less, result=lambda _: BOOL)

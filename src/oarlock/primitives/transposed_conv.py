@@ -6,13 +6,13 @@ interleaves them. Otherwise each has its own, since a filling of zero taps would
 """
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from oarlock.ir import Size, Value
 from oarlock.ir.sizes import ceil_divide
-from oarlock.ir.types import static_shape
+from oarlock.ir.types import replace_size, static_shape
 from oarlock.primitives.broadcasting import reshaped
-from oarlock.primitives.composites import narrow, permuted
+from oarlock.primitives.composites import full, narrow, permuted
 from oarlock.primitives.movement import concat, pad
 from oarlock.primitives.windows import Pair, conv
 
@@ -28,32 +28,53 @@ def conv_transpose(
     groups: int,
 ) -> Value:
     """`x` is channels last, and `weight` is [rows, columns, input channels, output channels of a group]."""
-    high, wide = (ceil_divide(padding[axis] + size[axis], strides[axis]) for axis in range(2))
     taps = weight.shape[:2]
     is_even = all(taps[axis] % strides[axis] == 0 and (dilations[axis] == 1 or taps[axis] == 1) for axis in range(2))
-    if is_even or static_shape(weight.shape) is None:
-        phases = _phases_together(x, weight, strides, dilations, (high, wide), groups)
-    else:
-        phases = _phases_apart(x, weight, strides, dilations, (high, wide), groups)
+    # As extra channels, the phases of a depthwise filter would make it one that is not.
+    is_depthwise = weight.shape[2:] == (groups, 1) and groups > 1
+    together = (is_even and not is_depthwise) or static_shape(weight.shape) is None
+    skipped = [_skipped(padding[axis], taps[axis], strides[axis], dilations[axis], together) for axis in range(2)]
+    cut = [padding[axis] - skipped[axis] for axis in range(2)]
+    high, wide = (ceil_divide(cut[axis] + size[axis], strides[axis]) for axis in range(2))
+    phases = (_phases_together if together else _phases_apart)(
+        x, weight, strides, dilations, skipped, (high, wide), groups
+    )
     image = reshaped(phases, (x.shape[0], high * strides[0], wide * strides[1], groups * weight.shape[3]))
-    return narrow(narrow(image, 1, padding[0], size[0]), 2, padding[1], size[1])
+    return narrow(narrow(image, 1, cut[0], size[0]), 2, cut[1], size[1])
+
+
+def _skipped(padding: Size, taps: Size, stride: int, dilation: int, together: bool) -> int:
+    """How much of the padding is not computed in the first place. No phase's own padding may fall below 0."""
+    if not (isinstance(padding, int) and isinstance(taps, int)) or padding < 0:
+        return 0
+    if together:
+        return min(padding, (taps - 1) * dilation) // stride * stride
+    return min(padding, *(along[-1] * dilation for along in _taps_by_phase(taps, stride, dilation, 0).values()))
 
 
 def _phases_apart(
-    x: Value, weight: Value, strides: Pair, dilations: Pair, size: tuple[Size, Size], groups: int
+    x: Value,
+    weight: Value,
+    strides: Pair,
+    dilations: Pair,
+    skipped: Sequence[int],
+    size: tuple[Size, Size],
+    groups: int,
 ) -> Value:
     """[images, rows, their phases, columns, their phases, channels]"""
     *_, depth, width = weight.shape
     grouped = permuted(reshaped(weight, (*weight.shape[:2], groups, depth // groups, width)), (0, 1, 3, 2, 4))
     filters = reshaped(grouped, (*weight.shape[:2], depth // groups, groups * width))
-    rows, columns = map(_taps_by_phase, static_shape(weight.shape[:2]) or (), strides, dilations)
+    rows, columns = map(_taps_by_phase, static_shape(weight.shape[:2]) or (), strides, dilations, skipped)
     gaps = tuple(dilation // math.gcd(stride, dilation) for stride, dilation in zip(strides, dilations, strict=True))
 
     def phase(*taps: range) -> Value:
         own = filters
         for axis, along in enumerate(taps):
             own = narrow(own, axis, along[-1], len(along), -along.step)
-        before = tuple(along[-1] * dilations[axis] // strides[axis] for axis, along in enumerate(taps))
+        before = tuple(
+            (along[-1] * dilations[axis] - skipped[axis]) // strides[axis] for axis, along in enumerate(taps)
+        )
         image = conv(x, own, strides=(1, 1), dilations=gaps, padding=before, size=size, groups=groups)
         return reshaped(image, (x.shape[0], size[0], 1, size[1], 1, groups * width))
 
@@ -64,9 +85,9 @@ def _phases_apart(
     return _joined(lines, 2, strides[0])
 
 
-def _taps_by_phase(taps: int, stride: int, dilation: int) -> dict[int, range]:
+def _taps_by_phase(taps: int, stride: int, dilation: int, skipped: int) -> dict[int, range]:
     period = stride // math.gcd(stride, dilation)
-    return {first * dilation % stride: range(first, taps, period) for first in range(min(period, taps))}
+    return {(first * dilation - skipped) % stride: range(first, taps, period) for first in range(min(period, taps))}
 
 
 def _joined(phases: Mapping[int, Value], axis: int, stride: int) -> Value:
@@ -74,11 +95,19 @@ def _joined(phases: Mapping[int, Value], axis: int, stride: int) -> Value:
     starts = sorted(phases)
     ends = [*starts[1:], stride]
     pieces = [_pad_end(phases[start], axis, end - start - 1) for start, end in zip(starts, ends, strict=True)]
+    if starts[0]:
+        pieces.insert(0, full(replace_size(pieces[0].shape, axis, starts[0]), 0, pieces[0].dtype))
     return concat(*pieces, axis=axis) if len(pieces) > 1 else pieces[0]
 
 
 def _phases_together(
-    x: Value, weight: Value, strides: Pair, dilations: Pair, size: tuple[Size, Size], groups: int
+    x: Value,
+    weight: Value,
+    strides: Pair,
+    dilations: Pair,
+    skipped: Sequence[int],
+    size: tuple[Size, Size],
+    groups: int,
 ) -> Value:
     for axis in range(2):
         weight = _split_phases(weight, 2 * axis, strides[axis], dilations[axis])
@@ -88,9 +117,8 @@ def _phases_together(
         permuted(grouped, (0, 2, 5, 4, 1, 3, 6)),
         (rows, columns, depth // groups, groups * strides[0] * strides[1] * width),
     )
-    phases = conv(
-        x, filters, strides=(1, 1), dilations=(1, 1), padding=(rows - 1, columns - 1), size=size, groups=groups
-    )
+    before = rows - 1 - skipped[0] // strides[0], columns - 1 - skipped[1] // strides[1]
+    phases = conv(x, filters, strides=(1, 1), dilations=(1, 1), padding=before, size=size, groups=groups)
     return permuted(reshaped(phases, (x.shape[0], *size, groups, *strides, width)), (0, 1, 4, 2, 5, 3, 6))
 
 

@@ -39,7 +39,7 @@ def _check_window(
         require(Condition(extent, ">=", 0), f"{name}: the window must fit the padded input")
 
 
-def _taps(
+def taps_in(
     x: Array, window: Pair, strides: Pair, dilations: Pair, padding: Pair, size: Pair
 ) -> Iterator[tuple[Pair, tuple[slice, ...], Array]]:
     """For each position in the window: the outputs where it is inside the image, and what it sees there."""
@@ -79,7 +79,7 @@ def _conv(x: Array, weight: Array, *, groups: int, size: Pair, **geometry: Any) 
     images = x.astype(wide, copy=False)
     if depth == 1 and groups > 1 and rows * columns <= _MOST_LOOPED_TAPS:
         result = np.zeros((len(x), *size, groups, channels // groups), wide)
-        for tap, outputs, seen in _taps(images, (rows, columns), size=size, **geometry):
+        for tap, outputs, seen in taps_in(images, (rows, columns), size=size, **geometry):
             result[outputs] += seen[..., None] * filters[tap][0]
     else:
         result = _multiply_patches(_patches(images, (rows, columns), groups, size=size, **geometry), filters)
@@ -91,7 +91,7 @@ def _patches(x: Array, window: Pair, groups: int, strides: Pair, dilations: Pair
     reach = [max((size[i] - 1) * strides[i] + (window[i] - 1) * dilations[i] + 1, 0) for i in range(2)]
     if padding != (0, 0) or reach[0] > x.shape[1] or reach[1] > x.shape[2]:
         padded = np.zeros_like(x, shape=(len(x), *reach, x.shape[3]))
-        for _, places, seen in _taps(x, (1, 1), (1, 1), (1, 1), padding, (reach[0], reach[1])):
+        for _, places, seen in taps_in(x, (1, 1), (1, 1), (1, 1), padding, (reach[0], reach[1])):
             padded[places] = seen
         x = padded
     depth, (image, row, column, channel) = x.shape[3] // groups, x.strides
@@ -139,7 +139,7 @@ def _pool_type(
 def _pool(x: Array, *, kind: str, size: Pair, **geometry: Any) -> Array:
     lowest = -np.inf if is_float(x.dtype) else np.iinfo(x.dtype).min
     result = np.full((len(x), *size, x.shape[3]), lowest if kind == "max" else 0, x.dtype)
-    for _, outputs, seen in _taps(x, size=size, **geometry):
+    for _, outputs, seen in taps_in(x, size=size, **geometry):
         COMBINERS[kind](result[outputs], seen, out=result[outputs])
     return result
 

@@ -80,7 +80,7 @@ def _absorb(node: Node, readers: set[Group], anchors: Collection[Op]) -> Group |
     if node.op in anchors:
         # Softmax keeps its intermediate values in the root's memory.
         needs_floats = node.op is p.softmax and group.root.output.dtype != FLOAT32
-        if not direct or group.anchor or needs_floats or node.op is p.scatter:
+        if not direct or group.anchor or needs_floats or node.op in (p.scatter, p.pool_gradient):
             return None
         group.anchor = node
     elif len(group.nodes) >= (_MOST_NODES if direct else _MOST_INDIRECT_NODES):

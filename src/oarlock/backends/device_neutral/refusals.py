@@ -8,7 +8,7 @@ from oarlock.codegen.types import SCALARS
 from oarlock.ir import Node
 from oarlock.ir.types import FLOAT32, static_shape
 
-_FLOAT32_ONLY = (p.conv, p.matmul, p.pool, p.softmax, p.layer_norm)
+_FLOAT32_ONLY = (p.conv, p.matmul, p.pool, p.softmax, p.layer_norm, p.filter_gradient, p.pool_gradient)
 _ALONG_AN_AXIS = (p.reduce, p.arg_reduce, p.scan, p.scatter)
 _SELECTING = (p.argsort, p.rank, p.count_nonzero, p.first_nonzero, p.survivors, p.decay_scores)
 _ANY_DTYPE = (*p.VIEWS, p.pad, p.concat, p.gather, p.iota, p.sizes, p.update_slice, *_ALONG_AN_AXIS, *_SELECTING)
@@ -25,7 +25,8 @@ def kernel_refusal(node: Node) -> str | None:
     if node.op in _FLOAT32_ONLY:
         if node.output.dtype != FLOAT32:
             return f"{node.op.name} has a kernel for float32 only"
-        if node.op is p.conv and static_shape(node.inputs[1].shape) is None:
+        filters = {p.conv: node.inputs[-1], p.filter_gradient: node.output}.get(node.op)
+        if filters and static_shape(filters.shape) is None:
             return "the size of the filter is not constant"
         return None
     return None if node.op in _ANY_DTYPE else lanewise_refusal(node)

@@ -33,23 +33,23 @@ def batch_norm(
     def per_channel(vector: Value) -> Value:
         return p.along_axis(p.converted(vector, x.dtype), axis, x.rank)
 
-    def factor_for(spread: Value) -> Value:
-        return p.divide(per_channel(scale) if scale else 1, p.sqrt(p.add(spread, epsilon)))
+    def deviation(spread: Value) -> Value:
+        return p.sqrt(p.add(spread, epsilon))
 
     def moved(running: Value, current: Value) -> Value:
         current = p.reshaped(p.converted(p.stop_gradient(current), running.dtype), running.shape)
         return p.add(p.multiply(running, momentum), p.multiply(current, 1 - momentum))
 
+    gain = per_channel(scale) if scale else 1
     if use_global_stats or (is_test and not trainable_statistics):
         # Scaled before it is centred, a large mean would lose the digits that tell the inputs apart.
-        result = p.multiply(p.subtract(x, per_channel(mean)), factor_for(per_channel(variance)))
+        result = p.multiply(p.subtract(x, per_channel(mean)), p.divide(gain, deviation(per_channel(variance))))
         return p.converted(p.add(result, per_channel(bias)) if bias else result, dtype)
     others = [other for other in range(x.rank) if other != axis]
     centre = p.mean(x, others)
-    # Adding the negated mean spares the gradient a pass over the data.
-    centred = p.add(x, p.negate(centre))
+    centred = p.subtract(x, centre)
     spread = p.mean(p.multiply(centred, centred), others)
-    result = p.multiply(centred, factor_for(spread))
+    result = p.standardize(x, centre, p.divide(1, deviation(spread)), gain)
     result = p.add(result, per_channel(bias)) if bias else result
     results = [result, moved(mean, centre), moved(variance, spread)]
     if bounds(count := product(x.shape[other] for other in others))[0] <= 1:

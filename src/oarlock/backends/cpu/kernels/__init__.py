@@ -3,9 +3,12 @@
 from collections.abc import Callable
 
 from oarlock import primitives as p
+from oarlock.backends.cpu.kernels.depthwise_sums import emit_depthwise_sums
 from oarlock.backends.cpu.kernels.elementwise import emit_elementwise
+from oarlock.backends.cpu.kernels.filter_sums import emit_filter_sums
 from oarlock.backends.cpu.kernels.inner_products import emit_inner_products
 from oarlock.backends.cpu.kernels.kernel import Kernel
+from oarlock.backends.cpu.kernels.pool_gradient import emit_pool_gradient
 from oarlock.backends.cpu.kernels.product import emit_product
 from oarlock.backends.cpu.kernels.ranking import emit_rank
 from oarlock.backends.cpu.kernels.reduce import emit_reduce
@@ -19,8 +22,9 @@ from oarlock.backends.cpu.kernels.structure import Structure
 from oarlock.backends.cpu.kernels.suppression import emit_decay_scores, emit_survivors
 from oarlock.backends.cpu.kernels.template import Template
 from oarlock.backends.cpu.kernels.winograd import emit_winograd_input, emit_winograd_output
+from oarlock.backends.cpu.rewrites.gradients import depthwise_sums, filter_sums
 from oarlock.backends.cpu.rewrites.int16 import scale_rows
-from oarlock.backends.cpu.rewrites.layers import LAYERS, is_inner_products
+from oarlock.backends.cpu.rewrites.layers import CONVS, LAYERS, is_inner_products
 from oarlock.backends.cpu.rewrites.sorts import split_order
 from oarlock.backends.cpu.rewrites.winograd import winograd_input, winograd_output
 from oarlock.ir import Node
@@ -31,6 +35,9 @@ from oarlock.recent import Recent
 _BY_ANCHOR: dict[Op, Callable[[Kernel, Node], None]] = {
     **dict.fromkeys(LAYERS, emit_product),
     p.pool: emit_sliding,
+    p.pool_gradient: emit_pool_gradient,
+    filter_sums: emit_filter_sums,
+    depthwise_sums: emit_depthwise_sums,
     p.reduce: emit_reduce,
     p.scan: emit_scan,
     p.scatter: emit_scatter,
@@ -64,7 +71,7 @@ def emit_kernel(kernel: Kernel) -> None:
     anchor = kernel.group.anchor
     if anchor is None:
         emit_elementwise(kernel)
-    elif is_depthwise(anchor):
+    elif anchor.op in CONVS and is_depthwise(anchor):
         emit_sliding(kernel, anchor)
     elif is_inner_products(anchor):
         emit_inner_products(kernel, anchor)

@@ -64,6 +64,12 @@ class Kernel(GroupKernel):
         for place, _, _ in self.divisible_tasks(counts, 1):
             yield place
 
+    def numbered_tasks(self, *counts: Size) -> Iterator[tuple[Index, list[Index]]]:
+        """It also gives the number that `scratch` takes."""
+        number = counter("numbered", product(counts))
+        for (task,) in self.tasks(product(counts)):
+            yield task, [self.index(position, {number: task}) for position in unflatten_index(number.size, counts)]
+
     def divisible_tasks(self, counts: Sequence[Size], parts: int) -> Iterator[tuple[list[Index], Index, Index]]:
         """Threads may share a task. It also gives the first and the end of the task's parts that fall to this call."""
         self._tasks = product(counts) * parts

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import partial
 
 from oarlock import primitives as p
-from oarlock.backends.cpu.rewrites import int8_padding
+from oarlock.backends.cpu.rewrites import gradients, int8_padding
 from oarlock.backends.cpu.rewrites.fewer_products import merge_parallel, multiply_before_enlarging
 from oarlock.backends.cpu.rewrites.int16_inputs import widen_inputs
 from oarlock.backends.cpu.rewrites.layers import CONVS, LAYERS, MATMULS, is_inner_products
@@ -37,7 +37,7 @@ _WIDEST_BORDER = 16
 
 def prepare(graph: Graph, target: Target, in_bfloats: Callable[[Node], bool] = lambda node: False) -> None:
     builder = FoldingBuilder(graph)
-    rewrite(builder, [merge_parallel, multiply_before_enlarging])
+    rewrite(builder, [merge_parallel, multiply_before_enlarging, gradients.sum_in_chunks, gradients.straighten_pool])
     padders = int8_padding.widen_filters, _pad_thin_images, int8_padding.fill_channels
     rewrite(builder, [*padders, rank_what_is_read, layout.sink_transpose, simplify.merge_views])
     rewrite(
@@ -46,6 +46,7 @@ def prepare(graph: Graph, target: Target, in_bfloats: Callable[[Node], bool] = l
     rewrite(builder, [own_pieces, _round_as_floats, _straighten_operands])
     rewrite(builder, [partial(use_winograd, target, in_bfloats, Allowance(graph))])
     widen_inputs(builder, target)
+    gradients.repeat_centring(graph)
     own_outputs(builder)
     # A concat that products read is rounded as a whole.
     if not any(map(in_bfloats, graph.nodes)):
@@ -85,10 +86,12 @@ def _pad_thin_images(graph: Graph, node: Node) -> Value | None:
 
 def _reduce_rows_first(graph: Graph, node: Node) -> Value | None:
     """Each row of an image is then reduced while it is in the cache, and on the thread that made it."""
-    if node.op is not p.reduce or node.attrs["axes"] != (1, 2) or node.output.rank != 4:
+    if node.op is not p.reduce or node.attrs["axes"] not in ((1, 2), (0, 1, 2)) or node.output.rank != 4:
         return None
     (x,), kind = node.inputs, node.attrs["kind"]
-    return None if 1 in x.shape[1:] else p.reduce(p.reduce(x, kind=kind, axes=(2,)), kind=kind, axes=(1,))
+    if 1 in x.shape[2:] or all(x.shape[axis] == 1 for axis in node.attrs["axes"][:-1]):
+        return None
+    return p.reduce(p.reduce(x, kind=kind, axes=(2,)), kind=kind, axes=node.attrs["axes"][:-1])
 
 
 def _round_as_floats(graph: Graph, node: Node) -> Value | None:
