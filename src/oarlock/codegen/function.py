@@ -9,6 +9,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import NewType
 
+from oarlock.codegen.code import Code, Routine
 from oarlock.codegen.emitter import Emitter
 from oarlock.codegen.memory import Pointer
 from oarlock.codegen.registers import Index, Operand, Reg, smaller
@@ -45,7 +46,12 @@ class Function:
         self.result = result
         self.emitter = Emitter(architecture)
         self.parameters = [Reg(self.emitter, type, f"%p{i}") for i, type in enumerate(parameters)]
+        self._routines: dict[Routine, None] = {}
         self._exits: list[str] = []
+
+    def code(self) -> Code:
+        emitter, parameters = self.emitter, ", ".join(map(str, self.parameters))
+        return Code(self.result, parameters, tuple(emitter.declarations), emitter.text(), tuple(self._routines))
 
     def constant(self, number: Operand, type: Type = I64) -> Reg:
         return number if isinstance(number, Reg) else Reg(self.emitter, type, type.literal(number))
@@ -85,8 +91,10 @@ class Function:
                 return
         counter = self.variable(start)
         head, end = self.emitter.fresh("loop"), self.emitter.fresh("end")
-        known = isinstance(start, int) and isinstance(stop, int)
-        self._branch(self.constant(1, BIT) if known else self.constant(start) < stop, head, end)
+        if isinstance(start, int) and isinstance(stop, int) and start < stop:
+            self.emitter.end_block(f"br label %{head}")
+        else:
+            self._branch(self.constant(start) < stop, head, end)
         self.emitter.start_block(head)
         with self._breakable(end):
             index = counter.value
@@ -156,6 +164,11 @@ class Function:
     def symbol(self, name: str) -> Reg:
         """The address of a function of the same module."""
         return Reg(self.emitter, POINTER, f"@{name}")
+
+    def routine(self, routine: Routine) -> Reg:
+        """Its address. A module defines it with the first function that calls it."""
+        self._routines[routine] = None
+        return self.symbol(routine.name)
 
     def call(self, callee: Reg, *arguments: Operand) -> None:
         self.emitter.statement(f"call void {callee.name}({self._arguments(arguments)})")

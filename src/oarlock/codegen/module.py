@@ -1,26 +1,12 @@
 """A set of generated functions. It is handed to LLVM in pieces, so that those compile while the rest is written."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
 
+from oarlock.codegen.code import Code
 from oarlock.codegen.function import Function
 from oarlock.codegen.memory import Pointer
 from oarlock.codegen.targets import Target
 from oarlock.codegen.types import BYTE, I64, Type
-
-
-class Code(NamedTuple):
-    """A finished function, which has no name yet."""
-
-    result: Type | None
-    parameters: str
-    declarations: tuple[str, ...]
-    body: str
-
-    @staticmethod
-    def of(function: Function) -> "Code":
-        emitter, parameters = function.emitter, ", ".join(map(str, function.parameters))
-        return Code(function.result, parameters, tuple(emitter.declarations), emitter.text())
 
 
 class Module:
@@ -34,6 +20,7 @@ class Module:
         # Those by which later pieces will know the functions of this one.
         self._prototypes: list[str] = []
         self._names: dict[Code, str] = {}
+        self._routines: set[str] = set()
         self._tables = 0
         for name, machine_code in target.platform.support_code.items():
             self.define_raw(name, machine_code)
@@ -49,7 +36,7 @@ class Module:
 
         A `portable` function runs on every CPU of the target's architecture.
         """
-        self._add(name, Code.of(function), exported, optimized, portable)
+        self._add(name, function.code(), exported, optimized, portable)
 
     def define_once(self, stem: str, code: Code) -> str:
         """Returns the function's name, which is that of an earlier one if their code is the same."""
@@ -88,6 +75,10 @@ class Module:
     def _add(
         self, name: str, code: Code, exported: bool = False, optimized: bool = True, portable: bool = False
     ) -> None:
+        for routine in code.routines:
+            if routine.name not in self._routines:
+                self._routines.add(routine.name)
+                self._add(routine.name, routine.code)
         self._declarations |= dict.fromkeys(code.declarations)
         head = f"{'dso_local' if exported else self._linkage} {code.result or 'void'} @{name}"
         head += f"({code.parameters}) #{int(portable)}"

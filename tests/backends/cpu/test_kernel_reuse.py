@@ -70,6 +70,18 @@ def test_another_model_shares_a_kernel_and_its_image_does_not_show_it(targets, f
     assert build() == (count - 1, *alone)
 
 
+def test_products_of_other_lengths_and_epilogues_share_their_inner_loops(target):
+    def routines(*depths):
+        def layers(*inputs):
+            return [p.add(p.tanh(conv(x, weight(1, 1, x.shape[3], 96))), x.shape[3]) for x in inputs]
+
+        model = Compiled(target, layers, *(tensor("n", "h", "w", depth) for depth in depths))
+        model.check(SIZES)
+        return {name for name in model.plan.block.stages[0].executable.image.exports if name.startswith("sums_")}
+
+    assert routines(120, 128, 136) == routines(120) != set()
+
+
 def product_of_bytes(x, high, dtype=UINT8, seed=0):
     small = p.quantize(p.multiply(x, 200), low=0, high=high, ties="even", dtype=dtype)
     return p.integer_matmul(small, random_constant(seed, 1, 1, 16, 24, dtype=INT8))

@@ -24,7 +24,7 @@ WIDTHS = [3, 8, 12, 16, 20, 24, 28, 64, 100]
 def inner_loops(file):
     """For each loop that only multiplies and holds no other: its kernel, and its instructions with their operands."""
     text = subprocess.check_output(["aarch64-linux-gnu-objdump", "-d", "--no-show-raw-insn", file], text=True)
-    for kernel, body in re.findall(r"^\w+ <(\w*(?:conv|matmul|depthwise)\w*)>:\n((?:.+\n)+)", text, re.MULTILINE):
+    for kernel, body in re.findall(r"^\w+ <(\w*(?:conv|matmul|sums|depthwise)\w*)>:\n((?:.+\n)+)", text, re.MULTILINE):
         code = {
             int(at, 16): (name, rest) for at, name, rest in re.findall(r"^ *(\w+):\t(\S+)\t?(.*)", body, re.MULTILINE)
         }
@@ -55,10 +55,14 @@ def object_of(folder, target, function, *types, precision="fp32"):
 
 
 def assert_mostly_multiplications(loops, instruction, share):
-    """In the longest loop of each product."""
+    """In the longest loop of each product. The tiles for leftover rows are rare, and not unrolled."""
     for kernel, loop in dict(sorted(loops, key=lambda pair: len(pair[1]))).items():
         counts = Counter(name.rstrip("2") for name, rest in loop if rest.endswith("]"))
-        assert "depthwise" in kernel or counts[instruction] >= share * len(loop), (kernel, counts, len(loop))
+        assert re.search("depthwise|sums_[123]x", kernel) or counts[instruction] >= share * len(loop), (
+            kernel,
+            counts,
+            len(loop),
+        )
 
 
 @pytest.mark.parametrize("name", ["det", "rec", "cls"])

@@ -19,7 +19,7 @@ _CHEAP_ROW = 400
 # How long a line of pixels must be for tiles to follow it: if its rows are cheap, and in any case.
 _SHORT_LINE, _LONG_LINE = 16, 64
 # Rows at a constant stride share an address register. Others need one each. To multiply by lane, each needs a vector.
-_MOST_STRIDED_ROWS, _MOST_SCATTERED_ROWS, _MOST_MASKED_ROWS = 12, 8, 6
+_MOST_STRIDED_ROWS, MOST_SCATTERED_ROWS, _MOST_MASKED_ROWS = 12, 8, 6
 _BLOCK_ROWS, _MOST_BLOCK_ROWS = 96, 208
 _ENOUGH_TASKS, _SHORTEST_PART = 48, 16
 # The hardware fetches narrower panels in time by itself.
@@ -78,7 +78,7 @@ def choose_blocking(kernel: Kernel, problem: Product) -> Blocking:
     depth, columns = typical(problem.length), max(typical(problem.columns.count), 1)
     weight_bytes = 4 * depth * columns
     strided = isinstance(stride_of(problem.a_offset, problem.rows.symbol), int) and not problem.a_bounds
-    tallest = _MOST_STRIDED_ROWS if strided and not by_lane else _MOST_SCATTERED_ROWS
+    tallest = _MOST_STRIDED_ROWS if strided and not by_lane else MOST_SCATTERED_ROWS
     # Where each masked load branches, LLVM holds the weights of all the unrolled steps at once, and the masks.
     branches = not instructions.architecture.has_masked_access and not isinstance(problem.columns.count, int)
     tallest = _MOST_MASKED_ROWS if branches else tallest

@@ -6,6 +6,7 @@ tiles, panels and blocks are the same for all, and count in words.
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import cache
 
 import numpy as np
 
@@ -64,6 +65,7 @@ class Dot:
         return words.view(INT32)[..., 0]
 
 
+@cache
 def plain_dot(target: Target, dtype: DType) -> Dot:
     """One term at a time, which suits operands in any layout."""
     if not is_integer(dtype):
@@ -73,6 +75,7 @@ def plain_dot(target: Target, dtype: DType) -> Dot:
     return Dot("", I32, dot_lone_bytes, prepare=as_lone_byte, spare_registers=1)
 
 
+@cache
 def packed_dot(target: Target, is_small: bool, stored: DType) -> Dot | None:
     """Several terms at a time, for constant weights."""
     if stored.name == "bfloat16":

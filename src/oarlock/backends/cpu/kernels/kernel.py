@@ -18,7 +18,6 @@ from oarlock.backends.device_neutral.storage import Buffer, Storage
 from oarlock.backends.device_neutral.views import counter, viewed
 from oarlock.codegen.function import Function
 from oarlock.codegen.memory import Pointer
-from oarlock.codegen.module import Code
 from oarlock.codegen.picking import pick
 from oarlock.codegen.registers import Index, Reg, larger, select, smaller
 from oarlock.codegen.targets import Target
@@ -53,7 +52,7 @@ class Kernel(GroupKernel):
         has_work = product(minimum(size, 1) for size in self.group.root.output.shape)
         tasks = self.part.for_all_lines(self._tasks)
         launch = Launch(self.name, self._frame.arguments, tasks * has_work, self.cycles, self.flops)
-        return Template(Code.of(self.f), launch, values, self.contents)
+        return Template(self.f.code(), launch, values, self.contents)
 
     def reads_window(self, value: Value) -> bool:
         """Whether the stage before has just written it, so that it is in the cache."""

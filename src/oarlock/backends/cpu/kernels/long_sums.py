@@ -13,13 +13,17 @@ from oarlock.ir.sizes import product, proved_at_least
 _SHORT_SUM, _TERMS_PER_RUN = 4096, 1024
 
 
+def is_short_sum(loops: Sequence[Extent]) -> bool:
+    return proved_at_least(_SHORT_SUM, product(extent.count for extent in loops))
+
+
 class LongSum:
     """Cuts one of the loops into runs, and moves the sums to float64 between them. A sum of one run pays nothing."""
 
     def __init__(self, kernel: Kernel, loops: Sequence[Extent], sums: Sequence[Variable]) -> None:
         self._kernel, self._sums, self._cut = kernel, sums, None
         counts, type = [extent.count for extent in loops], sums[0].value.type
-        if not type.is_float or proved_at_least(_SHORT_SUM, product(counts)):
+        if not type.is_float or is_short_sum(loops):
             return
         level = next(n for n in range(len(loops)) if proved_at_least(_TERMS_PER_RUN, product(counts[n + 1 :])))
         self._cut, self._turns = loops[level], _TERMS_PER_RUN // max(typical(product(counts[level + 1 :])), 1)

@@ -35,6 +35,13 @@ class Lookahead:
         self.address.value = (place + self.pace).address
 
 
+def fetch_ahead(row: Pointer, tile: Tile) -> None:
+    """For the step of the sum whose weights start at `row`, and which is about to run."""
+    # Every other line is enough for the hardware to follow.
+    for shift in range(0, tile.step_weights, 2 * tile.machine.line_bytes * 8 // row.element.bits):
+        (row + _PREFETCH_STEPS * tile.step_weights + shift).prefetch(1)
+
+
 class Panels:
     def __init__(
         self, kernel: Kernel, problem: Product, blocking: Blocking, matrices: Callable[[Array], Array]
@@ -46,14 +53,6 @@ class Panels:
             return _pack(weights, matrices(data), blocking.tile, dtype, problem.dot.in_planes)
 
         self._start = kernel.derived(SCALARS[dtype.name], store, problem.b)
-
-    def fetch_ahead(self, bindings: Bindings, panel: Index) -> None:
-        """For a step of the sum that is about to run."""
-        if self._blocking.streamed:
-            row, length = self.step(bindings, panel), self._blocking.tile.step_weights
-            # Every other line is enough for the hardware to follow.
-            for shift in range(0, length, 2 * self._kernel.target.machine.line_bytes // self.dtype.itemsize):
-                (row + _PREFETCH_STEPS * length + shift).prefetch(1)
 
     def after(self, slab: Bindings, panel: Index, rows: Index) -> Lookahead | None:
         """The weights that follow a slab. The tiles of these rows share the fetching of them."""

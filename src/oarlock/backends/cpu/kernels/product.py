@@ -6,20 +6,21 @@ in place, through one pointer for each row and tap; outside the image that point
 """
 
 import math
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import nullcontext
 
-from oarlock.backends.cpu.kernels.blocking import choose_blocking, describe
+from oarlock.backends.cpu.kernels.blocking import MOST_SCATTERED_ROWS, choose_blocking, describe
 from oarlock.backends.cpu.kernels.kernel import Kernel
-from oarlock.backends.cpu.kernels.long_sums import LongSum
+from oarlock.backends.cpu.kernels.long_sums import LongSum, is_short_sum
 from oarlock.backends.cpu.kernels.operands import Extent, position_in
 from oarlock.backends.cpu.kernels.panels import Lookahead, Panels
 from oarlock.backends.cpu.kernels.scaled_rows import Rescaling
+from oarlock.backends.cpu.kernels.tile_sums import Stepping, TileSums, sum_in_routine
 from oarlock.backends.cpu.kernels.vectors import vector_width
 from oarlock.backends.cpu.rewrites.layers import CONVS
 from oarlock.backends.device_neutral.kernel import Bindings, Lanes
-from oarlock.codegen.function import Variable
 from oarlock.codegen.memory import Pointer
-from oarlock.codegen.registers import Index, Reg, select, shuffle, smaller
+from oarlock.codegen.registers import Index, Reg, select, smaller
 from oarlock.codegen.types import F32, I32
 from oarlock.ir import Node
 from oarlock.ir.sizes import ceil_divide, product, stride_of, substitute
@@ -47,9 +48,6 @@ class _Product:
         inner = problem.depth[-1]
         loops = self.steps[:-1] if inner.count == self.blocking.unroll else self.steps
         self.hottest = loops[-1] if loops and tile.rows > 1 else None
-        # With every register taken, LLVM would spill one if it were free to reorder the steps.
-        taken = (tile.rows + 1) * tile.sums + 1 + dot.spare_registers
-        self.is_crowded = taken == kernel.target.instructions.registers
         self.a_step = stride_of(problem.a_offset, inner.symbol) or 0
         # The offset in `a` and the bounded positions, each as its value at the first tap and a move from there.
         places = substitute(problem.a_offset, {inner.symbol: 0}), *(position for position, _ in problem.a_bounds)
@@ -60,6 +58,9 @@ class _Product:
             self.zeros = kernel.filler(problem.a, inner.count * dot.terms, 0)
         self.corrections = kernel.derived(I32, problem.corrections, problem.b) if problem.corrections else None
         self.rescaling = Rescaling(kernel, problem) if problem.is_scaled else None
+
+        # Otherwise a whole tile's epilogue takes its sums from the registers.
+        self.is_staged = bool(self.slabs or self.rescaling or (self.blocking.staged and tile.rows > 1))
 
         integers = "int16" if problem.is_scaled else "int8"
         dtype = (
@@ -80,9 +81,9 @@ class _Product:
             start, stop = self._rows_of(block, parts)
             for slab in self._loops(self.slabs, {problem.batch.symbol: batch}):
                 upcoming = self.packed.after(slab, own_panel, stop - start) if self.packed else None
-                for first, place, height in self._tiles(start, stop):
+                for place, is_whole in self._tiles(start, stop):
                     for panel in self.f.range(0, kernel.index(self.panels)) if blocking.resident else [own_panel]:
-                        self._emit_tile(slab, first, height, panel, place - start, upcoming)
+                        self._emit_tile(slab, place, is_whole, (start, stop), panel, upcoming)
 
     def _rows_of(self, block: Index, parts: Sequence[Index]) -> tuple[Index, Index]:
         """Parts meet between tiles. One may be empty."""
@@ -93,63 +94,74 @@ class _Product:
         first, end = (smaller(tiles * part // self.blocking.parts * self.tile.rows + start, stop) for part in parts)
         return first, end
 
-    def _tiles(self, start: Index, stop: Index) -> Iterator[tuple[Reg, Reg, int]]:
-        """Each tile's first row, its place in the block, and its height.
+    def _tiles(self, start: Index, stop: Index) -> Iterator[tuple[Reg, Reg | None]]:
+        """Each tile's first new row, and whether the tile is whole. None says that all are.
 
         The last whole tile may step back over finished rows. Fewer leftover rows go in short tiles instead.
         """
         f, rows, short = self.f, self.tile.rows, self.tile.short_rows
-        leftover = start
-        if rows > short:
-            total, end = self.kernel.index(self.problem.rows.count), f.constant(stop)
-            rest, most = (end - start) % rows, short * ((rows - 1) // max(short, self.tile.least_cost))
-            leftover = select((end < rows) | (rest <= most), end - rest, end)
-            yield from ((smaller(place, total - rows), place, rows) for place in f.range(start, leftover, rows))
-            if isinstance(total, int) and not 0 < total % rows <= most:
-                return
-        yield from ((place, place, short) for place in f.range(leftover, stop, short))
-
-    def _row(self, slab: Bindings, first: Reg, number: Index, height: int) -> Bindings:
-        """In a short tile, rows past the end repeat the last one."""
-        row = first + number
-        if 1 < height < self.tile.rows:
-            row = smaller(row, self.kernel.index(self.problem.rows.count - 1))
-        return {**slab, self.problem.rows.symbol: row}
+        total, end = self.kernel.index(self.problem.rows.count), f.constant(stop)
+        most = short * ((rows - 1) // max(short, self.tile.least_cost))
+        if rows == short or (isinstance(total, int) and not 0 < total % rows <= most):
+            yield from ((place, None) for place in f.range(start, stop, rows))
+            return
+        rest, following = (end - start) % rows, f.variable(start)
+        leftover = select((end < rows) | (rest <= most), end - rest, end)
+        with f.forever():
+            place = following.value
+            f.break_if(place >= end)
+            following.value = place + select(place < leftover, rows, short)
+            yield place, place < leftover
 
     def _emit_tile(
-        self, slab: Bindings, first: Reg, height: int, panel: Index, place: Reg, upcoming: Lookahead | None
+        self,
+        slab: Bindings,
+        place: Reg,
+        is_whole: Reg | None,
+        block: tuple[Index, Index],
+        panel: Index,
+        upcoming: Lookahead | None,
     ) -> None:
-        f, width = self.f, self.tile.width
-        rows, columns = [self._row(slab, first, number, height) for number in range(height)], self._columns(panel)
-        sums = [f.variable(f.constant(0, self.dot.sums.vector(width))) for _ in range(height * self.tile.sums)]
-        saved = self.staging + (place * self.tile.columns if self.slabs else 0)
-        position = f.constant(self.kernel.index(position_in(self.slabs), slab))
-        last_slab = self.kernel.index(product(extent.count for extent in self.slabs) - 1)
-        is_whole = height == self.tile.rows
-        self._accumulate(sums, rows, columns, panel, upcoming if is_whole else None)
-        if self.slabs:
-            with f.when(position > 0):
-                for number, total in enumerate(sums):
-                    total.value += (saved + number * width).load(width)
-        results = self._unfolded([total.value for total in sums])
-        if not self.slabs and not self.rescaling and (height == 1 or (is_whole and not self.blocking.staged)):
-            for result, at in zip(results, (at.within(row) for row in rows for at in columns), strict=True):
-                self._write(at, result)
-            return
-        for number, result in enumerate(results):
-            (saved + number * width).store(result)
-        with f.when(position.equals(last_slab)):
-            for row in f.range(0, height):
-                self._write_row(self._row(slab, first, row, height), saved + row * self.tile.columns, panel, columns)
+        f, tile, total = self.f, self.tile, self.kernel.index(self.problem.rows.count)
+        first = smaller(place, f.constant(total) - tile.rows) if tile.rows > 1 else place
+        first = first if is_whole is None else select(is_whole, first, place)
+        saved = self.staging + ((place - block[0]) * tile.columns if self.slabs else 0)
+        position, columns = f.constant(self.kernel.index(position_in(self.slabs), slab)), self._columns(panel)
+
+        def write_rows(height: Index) -> None:
+            for row in f.range(place, smaller(first + height, block[1])):
+                sums = saved + (row - first) * tile.columns
+                self._write_row({**slab, self.problem.rows.symbol: row}, sums, panel, columns)
+
+        for whole in [True] if is_whole is None else f.either(is_whole):
+            height = tile.rows if whole else tile.short_rows
+            # In a short tile, rows past the end repeat the last one.
+            numbers = [
+                first + n if whole or not n else smaller(first + n, f.constant(total) - 1) for n in range(height)
+            ]
+            rows = [{**slab, self.problem.rows.symbol: number} for number in numbers]
+            ahead, adds = upcoming if whole else None, position > 0 if self.slabs else None
+            if self.is_staged:
+                self._save_sums(rows, columns, panel, ahead, saved, adds)
+            elif whole or height == 1:
+                results = self._accumulate(rows, columns, panel, ahead).results(self.width)
+                for result, at in zip(results, (at.within(row) for row in rows for at in columns), strict=True):
+                    self._write(at, result)
+            else:
+                self._save_sums(rows, columns, panel, ahead, saved, adds)
+                write_rows(height)
+        if self.is_staged:
+            last_slab = self.kernel.index(product(extent.count for extent in self.slabs) - 1)
+            with f.when(position.equals(last_slab)) if self.slabs else nullcontext():
+                write_rows(tile.rows if is_whole is None else select(is_whole, tile.rows, tile.short_rows))
 
     def _write_row(self, row: Bindings, saved: Pointer, panel: Index, columns: Sequence[Lanes]) -> None:
         places = [saved + shift for shift in self.tile.shifts]
         if self.rescaling:
             row_step = self.rescaling.row_step(row)
             with self.f.when(row_step.equals(math.inf)):
-                words = (
-                    (step, self._load_weights(step, panel, columns)) for step in self._loops(self.problem.depth, row)
-                )
+                steps, lone = self._loops(self.problem.depth, row), self._stepping(1)
+                words = ((step, self._load_weights(lone, step, panel, columns)) for step in steps)
                 self.rescaling.keep_signs(places, self.width, words)
         for place, at in zip(places, columns, strict=True):
             result = place.load(self.width)
@@ -161,51 +173,55 @@ class _Product:
             result += self.kernel.load(self.corrections, self.problem.b_matrix * columns.count + columns.position, at)
         self.fused.write(at, result)
 
-    def _unfolded(self, sums: list[Reg]) -> list[Reg]:
-        """Adds up the neighbouring lanes that belong to one column."""
-        tile, results = self.tile, []
-        evens, odds = (range(start, 2 * tile.width, 2) for start in (0, 1))
-        for row in (sums[start : start + tile.sums] for start in range(0, len(sums), tile.sums)):
-            for _ in range(tile.folds.bit_length() - 1):
-                pairs = zip(row[::2], [*row[1::2], row[-1]], strict=False)
-                row = [shuffle(a, b, evens) + shuffle(a, b, odds) for a, b in pairs]
-            results += row
-        return results if self.width == tile.width else [shuffle(total, total, range(self.width)) for total in results]
+    def _stepping(self, height: int) -> Stepping:
+        blocking, inner = self.blocking, self.steps[-1]
+        # A short tile is rare, and not worth the code of a longer loop.
+        unroll = blocking.unroll if height == self.tile.rows or inner.count == blocking.unroll else self.tile.folds
+        run = blocking.run if unroll == blocking.unroll else 1
+        return Stepping(self.kernel.target, self.dot, self.tile, height, unroll, run, blocking.streamed)
 
-    def _accumulate(
+    def _save_sums(
         self,
-        sums: Sequence[Variable],
         rows: Sequence[Bindings],
         columns: Sequence[Lanes],
         panel: Index,
         upcoming: Lookahead | None,
+        saved: Pointer,
+        adds: Reg | None,
     ) -> None:
-        (*taps, inner), folds = self.steps, self.tile.folds
-        # A short tile is rare, and not worth the code of a longer loop.
-        unroll = self.blocking.unroll if len(rows) == self.tile.rows or inner.count == self.blocking.unroll else folds
-        run = self.blocking.run if unroll == self.blocking.unroll else 1
-        corners = [self._corner(row) for row in rows]
-        long_sum = LongSum(self.kernel, self.steps, sums)
+        if self.packed is None or not self._suits_a_routine():
+            self._accumulate(rows, columns, panel, upcoming).save(saved, adds)
+            return
+        start, count = {extent.symbol: 0 for extent in self.steps}, self.kernel.index(self.steps[-1].count)
+        sources = [self._row_source(self._corner(row), start) for row in rows]
+        weights = self.packed.step({**rows[0], **start}, panel)
+        sum_in_routine(self.f, self._stepping(len(rows)), sources, weights, count, upcoming, saved, adds)
+
+    def _suits_a_routine(self) -> bool:
+        """There each row has an address of its own. With one vector for each, their index would cost an FMA's time."""
+        (*taps, inner), tile = self.steps, self.tile
+        is_plain = all(tap.count == 1 for tap in taps) and self.a_step == self.dot.terms
+        is_long = self.dot.sums.is_float and not is_short_sum([inner])
+        return is_plain and not is_long and tile.sums > 1 and 1 < tile.rows <= MOST_SCATTERED_ROWS
+
+    def _accumulate(
+        self, rows: Sequence[Bindings], columns: Sequence[Lanes], panel: Index, upcoming: Lookahead | None
+    ) -> TileSums:
+        (*taps, inner), stepping = self.steps, self._stepping(len(rows))
+        sums, corners = TileSums(self.f, stepping), [self._corner(row) for row in rows]
+        long_sum = LongSum(self.kernel, self.steps, sums.totals)
         for tap in self._loops(taps, {}, 1, long_sum):
             sources = [self._row_source(corner, tap) for corner in corners]
-            for copy, step in enumerate(self._loops([inner], tap, unroll, long_sum)):
-                if copy % folds:
+            for copy, step in enumerate(self._loops([inner], tap, stepping.unroll, long_sum)):
+                if copy % self.tile.folds:
                     continue
-                # A few rows take their weights as fast as they come, and asking ahead would only add loads.
-                if self.packed and len(rows) > self.tile.short_rows:
-                    self.packed.fetch_ahead({**rows[0], **step}, panel)
-                weights = self._load_weights({**rows[0], **step}, panel, columns)
+                weights = self._load_weights(stepping, {**rows[0], **step}, panel, columns)
                 if upcoming is not None and copy == 0:
                     upcoming.fetch()
-                places = (self._words(source, step[inner.symbol]) for source in sources)
-                if copy % run == 0:
-                    inputs: Iterable[Reg] = (self.dot.prepare(self._spread(place, run)) for place in places)
-                    inputs = list(inputs) if run > 1 else inputs
-                for row, value in enumerate(inputs):
-                    for total, weight in zip(sums[row * len(weights) :], weights, strict=False):
-                        more = self._multiply_add(value, copy % run, weight, total.value)
-                        total.value = more.in_order() if self.is_crowded else more
+                distance = step[inner.symbol] * self.kernel.index(self.a_step)
+                sums.add_step(copy, (source + distance for source in sources), weights)
         long_sum.finish()
+        return sums
 
     def _loops(
         self, extents: Sequence[Extent], bindings: Bindings, unroll: int = 1, long_sum: LongSum | None = None
@@ -248,32 +264,9 @@ class _Product:
         )
         return source.or_else(in_height & in_width, self.zeros)
 
-    def _load_weights(self, bindings: Bindings, panel: Index, columns: Sequence[Lanes]) -> list[Reg]:
-        kernel, problem, tile = self.kernel, self.problem, self.tile
+    def _load_weights(self, stepping: Stepping, step: Bindings, panel: Index, columns: Sequence[Lanes]) -> list[Reg]:
+        kernel, problem = self.kernel, self.problem
         if self.packed is None:
             memory, offset = kernel.memory(problem.b), kernel.offset(problem.b, problem.b_index)
-            return [kernel.load(memory, offset, at.within(bindings)) for at in columns]
-        row = self.packed.step(bindings, panel)
-        return [self._load(row + number * tile.width, tile.width) for number in range(tile.sums)]
-
-    def _words(self, source: Pointer, step: Index) -> Pointer:
-        source += step * self.kernel.index(self.a_step)
-        return source.read_as(self.dot.inputs) if self.dot.inputs else source
-
-    def _spread(self, source: Pointer, steps: int) -> Reg:
-        """The elements for one step, or one folded step, across all lanes. Those for several stay as they lie."""
-        folds, width = self.tile.folds, self.tile.width
-        if steps > 1:
-            return self._load(source, steps)
-        if folds == 1:
-            return self._load(source).splat(width)
-        run = source.load(folds)
-        return shuffle(run, run, [lane % folds for lane in range(width)])
-
-    def _multiply_add(self, inputs: Reg, step: int, weights: Reg, total: Reg) -> Reg:
-        if self.kernel.target.architecture.multiplies_by_lane:
-            return self.dot.by_lane(inputs, step, weights, total)
-        return self.dot.multiply_add(inputs, weights, total)
-
-    def _load(self, source: Pointer, lanes: int = 0) -> Reg:
-        return source.load_in_order(lanes) if self.is_crowded else source.load(lanes)
+            return [kernel.load(memory, offset, at.within(step)) for at in columns]
+        return stepping.packed_weights(self.packed.step(step, panel))

@@ -8,7 +8,8 @@ import numpy as np
 from oarlock.backends.cpu.schedule.table import Launch
 from oarlock.backends.device_neutral.kernel import Argument, Derived
 from oarlock.backends.device_neutral.storage import Buffer, Storage
-from oarlock.codegen.module import Code, Module
+from oarlock.codegen.code import Code
+from oarlock.codegen.module import Module
 from oarlock.ir import Value
 
 
