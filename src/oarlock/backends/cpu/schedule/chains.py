@@ -31,7 +31,7 @@ _LARGE_EXTENT = 640
 
 
 @dataclass(eq=False)
-class Stage:
+class ChainStage:
     group: Group
     # How many bytes an element of the result takes in memory, and one of the weights.
     itemsize: int
@@ -65,7 +65,7 @@ class Stage:
 
 @dataclass(eq=False)
 class Chain:
-    stages: list[Stage]
+    stages: list[ChainStage]
     machine: Machine
 
     def window_rows(self, band: Size) -> list[Size]:
@@ -129,20 +129,20 @@ def find_chains(
 
 def _paths(
     graph: Graph, groups: Sequence[Group], narrowed: Mapping[Value, DType], pitches: Mapping[Value, int]
-) -> list[list[Stage]]:
+) -> list[list[ChainStage]]:
     """The longest runs of kernels that could be chains."""
     readers: dict[Value, list[Group]] = {}
     for group in groups:
         for source in dict.fromkeys(_sources(group)):
             readers.setdefault(source, []).append(group)
     outputs = set(map(viewed, graph.outputs))
-    paths: list[list[Stage]] = []
-    open_ends: dict[Value, list[Stage]] = {}
+    paths: list[list[ChainStage]] = []
+    open_ends: dict[Value, list[ChainStage]] = {}
     for group in groups:
         # Weights are as narrow as the inputs that they multiply.
         sized = group.root.output, viewed(group.anchor.inputs[0]) if group.anchor else group.root.output
         itemsize, weight_itemsize = (narrowed.get(value, value.dtype).itemsize for value in sized)
-        stage, path = Stage(group, itemsize, weight_itemsize, with_pitch(group.root.output, pitches)), []
+        stage, path = ChainStage(group, itemsize, weight_itemsize, with_pitch(group.root.output, pitches)), []
         candidates = [source for source in _sources(group) if source in open_ends and readers[source][0] is group]
         for source in sorted(candidates, key=lambda source: -typical(source.type.nbytes)):
             private = len(readers[source]) == 1 and source not in outputs
@@ -169,13 +169,13 @@ def _is_reduction(group: Group) -> bool:
     return group.anchor is not None and group.anchor.op is p.reduce
 
 
-def _can_feed(stage: Stage) -> bool:
+def _can_feed(stage: ChainStage) -> bool:
     anchor = stage.group.anchor
     is_placed = any(user.op in PLACERS for user in stage.result.users)
     return lined_shape(stage.group) is not None and not is_placed and not (anchor and anchor.op is winograd_output)
 
 
-def _cut(path: list[Stage], machine: Machine) -> list[Chain]:
+def _cut(path: list[ChainStage], machine: Machine) -> list[Chain]:
     """Into chains that fit the cache, with the fewest bytes going to memory between them."""
     best: list[tuple[int, list[int]]] = [(0, [0])]
     for end in range(1, len(path) + 1):
