@@ -36,6 +36,7 @@ SAMPLES = [
     loss("probabilities", "CrossEntropyLoss", SHARES, LABELS, use_softmax=False),
     loss("pixels", "CrossEntropyLoss", floats(2, 4, 3, 2), ints(2, 3, 2, high=4), axis=1, weight=WEIGHTS),
     loss("plain", "softmax_with_cross_entropy", SCORES, LABELS[:, None]),
+    loss("column", "NLLLoss", SCORES, LABELS[:, None]),
     loss("weighted", "NLLLoss", SCORES, LABELS, weight=WEIGHTS, ignore_index=1),
     loss("pixels", "NLLLoss", floats(2, 4, 3, 2), ints(2, 3, 2, high=4), reduction="none"),
     *(loss("plain", name, SCORES, OTHERS) for name in ("MSELoss", "L1Loss", "SmoothL1Loss", "square_error_cost")),

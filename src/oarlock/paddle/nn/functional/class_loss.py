@@ -96,6 +96,7 @@ def nll_loss(
 ) -> Tensor:
     if input.ndim < 2:
         raise OperandError(f"nll_loss: the scores need a batch and classes, but their shape is {input.shape}")
+    label = label.squeeze(1) if input.ndim == label.ndim == 2 else label
     require_shape(label, input.shape[:1] + input.shape[2:])
     require_choice(reduction, ("mean", "sum", "none"), "reduction")
     if input.ndim in (2, 4):
