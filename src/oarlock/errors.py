@@ -13,6 +13,10 @@ class InputError(OarlockError):
     """The arrays fed to a model are not what it takes."""
 
 
+class DataFileError(InputError, OSError):
+    """A picture, or another file of a dataset, is damaged or of another kind."""
+
+
 class ModelMemoryError(ModelError, MemoryError):
     """The process cannot have the memory that reading or compiling a model takes."""
 

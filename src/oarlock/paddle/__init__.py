@@ -19,6 +19,7 @@ from oarlock.paddle.core.conversion import to_tensor
 from oarlock.paddle.core.dtypes import DataType as dtype
 from oarlock.paddle.core.dtypes import get_default_dtype, set_default_dtype
 from oarlock.paddle.core.missing_names import explain_absences as _explain_absences
+from oarlock.paddle.core.missing_names import offer_on_first_use as _offer_on_first_use
 from oarlock.paddle.core.places import CPUPlace, CUDAPlace
 from oarlock.paddle.core.tensor import Size, Tensor
 from oarlock.paddle.device import (
@@ -34,7 +35,6 @@ from oarlock.paddle.device import (
 )
 from oarlock.paddle.flags import get_flags, set_flags
 from oarlock.paddle.framework import *
-from oarlock.paddle.hapi import summary
 from oarlock.paddle.nn.functional import adaptive_avg_pool1d, conv1d, conv2d, conv3d, group_norm, layer_norm
 from oarlock.paddle.tensor.arithmetic import *
 from oarlock.paddle.tensor.assembling import *
@@ -73,4 +73,9 @@ complex128 = cdouble = dtype.COMPLEX128
 
 newaxis = None
 
+_offer_on_first_use(
+    __name__,
+    hapi=("Model", "flops", "summary"),
+    amp=("autocast", "get_autocast_cpu_dtype", "get_autocast_dtype", "get_autocast_gpu_dtype", "is_autocast_enabled"),
+)
 _explain_absences()

@@ -25,7 +25,7 @@ def flash(name, pick, **options):
 def under_auto_cast(paddle, x, y):
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
-        with paddle.amp.auto_cast(dtype="bfloat16", level="O2"):
+        with paddle.amp.auto_cast(level="O2"):
             return x @ y
 
 

@@ -21,7 +21,7 @@ File: TypeAlias = str | os.PathLike[str] | IO[bytes]
 _NAME_TABLE = "StructuredToParameterName@@"
 _PIECE_TABLE = "UnpackBigParamInfor@@"
 _PLAIN = (type(None), bool, int, float, str, bytes)
-_DAMAGE = (ValueError, TypeError, LookupError, AttributeError, ArithmeticError, RecursionError, MemoryError)
+DAMAGE = (ValueError, TypeError, LookupError, AttributeError, ArithmeticError, RecursionError, MemoryError)
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,7 +68,7 @@ def read_checkpoint(file: File, keep_name_table: bool = False) -> Any:
             return _marked(read_pickle(stream), keep_name_table)
     except OSError as error:
         raise ModelError(f"{label} cannot be read: {error.strerror or error}") from None
-    except _DAMAGE as error:
+    except DAMAGE as error:
         reason = str(error)[:200] or type(error).__name__
         raise ModelError(f"{label} is damaged, or is not a checkpoint that is safe to read: {reason}") from None
 

@@ -18,7 +18,7 @@ from oarlock.paddle.core.views import eager_value, mark_view
 from oarlock.recent import Recent
 
 # Their results share the memory of their first operand. Every other operator's results have their own.
-_VIEW_OPERATORS = frozenset(
+VIEW_OPERATORS = frozenset(
     ("flatten", "reshape", "slice", "squeeze", "strided_slice", "transpose", "unbind", "unsqueeze")
 )
 
@@ -43,6 +43,8 @@ class Recorder(Protocol):
 
 
 RECORDER: ContextVar[Recorder | None] = ContextVar("recorder", default=None)
+# Under `amp.auto_cast`: from an eager call's name, operands and attributes to the operands and attributes to use.
+CASTING: ContextVar[Callable[..., Any] | None] = ContextVar("casting", default=None)
 
 _traced_calls: Recent[Hashable, TracedCall | None] = Recent(MOST_TRACED_CALLS)
 
@@ -60,6 +62,8 @@ def dispatch(name: str, operands: Sequence[Any], attrs: Mapping[str, Any]) -> li
     """A small eager call spends most of its time here, which is why the common case calls so little."""
     if (recorder := RECORDER.get()) is not None:
         return recorder.record(OPERATORS[name], plain(by_name(name, operands, attrs)))
+    if (casting := CASTING.get()) is not None:
+        operands, attrs = casting(name, operands, attrs)
     tensors: list[Tensor] = []
     parts: list[Any] = [name, *attrs]
     describe((*operands, *attrs.values()) if attrs else operands, parts, tensors)
@@ -88,7 +92,7 @@ def dispatch(name: str, operands: Sequence[Any], attrs: Mapping[str, Any]) -> li
                 made = call_operator(name, by_name(name, operands, attrs), values)
         results = [Tensor._of(_distinct(value) if value in values else value) for value in made]
     if traced is None or not traced.all_new:
-        is_view = name in _VIEW_OPERATORS
+        is_view = name in VIEW_OPERATORS
         for result in results:
             if traced is None or not traced.all_views:
                 _settle_memory(result, is_view, tensors)

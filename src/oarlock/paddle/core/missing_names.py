@@ -19,6 +19,21 @@ def explain_absences() -> None:
             vars(module).setdefault("__path__", [])
 
 
+def offer_on_first_use(package: str, **submodules: Sequence[str]) -> None:
+    """The package offers these names of its submodules. Where none are listed, it offers all that one exports."""
+    namespace = vars(sys.modules[package])
+
+    def find(name: str) -> object:
+        if name.isidentifier() and not name.startswith("_") and not importlib.util.find_spec(f"{package}.{name}"):
+            for submodule, names in submodules.items():
+                if name in (names or _submodule(package, submodule).__all__):
+                    return namespace.setdefault(name, getattr(_submodule(package, submodule), name))
+        return _submodule(package, name)
+
+    namespace["__getattr__"] = find
+    namespace["__dir__"] = lambda: list({*namespace}.union(*submodules.values()))
+
+
 def _submodule(package: str, name: str) -> ModuleType:
     full_name = f"{package}.{name}"
     if name.startswith("__") or not name.isidentifier() or importlib.util.find_spec(full_name) is None:

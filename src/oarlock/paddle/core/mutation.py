@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 
 from oarlock.errors import OperandError
-from oarlock.paddle.core.dispatch import RECORDER, apply
+from oarlock.ir.types import is_float
+from oarlock.paddle.core.dispatch import CASTING, RECORDER, apply
 from oarlock.paddle.core.exports import renamed
 from oarlock.paddle.core.tape import GRAD_ENABLED
 from oarlock.paddle.core.tensor import Tensor, method
@@ -37,6 +38,8 @@ def overwrite(target: Tensor, result: Tensor) -> Tensor:
     if (recorder := RECORDER.get()) is not None:
         recorder.assign(target, result)
         return target
+    if CASTING.get() is not None and result._dtype != target._dtype and is_float(target._dtype):
+        result = apply("cast", result, dtype=target._dtype)
     if result._type != target._type:
         raise OperandError(f"a result of type {result._type} cannot be written into a tensor of type {target._type}")
     recorded = is_recorded(target, result)

@@ -6,6 +6,10 @@ from typing import Any
 from oarlock.errors import OperandError
 
 
+def listed(items: Any) -> list[Any]:
+    return [] if items is None else list(items) if isinstance(items, list | tuple) else [items]
+
+
 def map_structure(func: Callable[..., Any], *structure: Any) -> Any:
     """Calls `func` on the leaves that lie at the same place in nests of lists, tuples and dicts."""
     first = structure[0]

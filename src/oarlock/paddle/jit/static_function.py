@@ -13,7 +13,7 @@ import numpy as np
 from oarlock.errors import ArgumentTypeError, OperandError, UnsupportedError
 from oarlock.paddle.autograd import is_grad_enabled
 from oarlock.paddle.core.conversion import to_tensor
-from oarlock.paddle.core.dispatch import RECORDER
+from oarlock.paddle.core.dispatch import CASTING, RECORDER
 from oarlock.paddle.core.dtypes import get_default_dtype
 from oarlock.paddle.core.tensor import Tensor
 from oarlock.paddle.jit.switches import is_enabled
@@ -54,7 +54,7 @@ class StaticFunction:
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         if (recorder := RECORDER.get()) is not None:
             return recorder.converted(self.dygraph_function)(*args, **kwargs)
-        if not is_enabled():
+        if not is_enabled() or CASTING.get() is not None:
             return self.dygraph_function(*args, **kwargs)
         if leaves((args, kwargs), np.ndarray):
             args, kwargs = map_leaves(lambda x: to_tensor(x) if isinstance(x, np.ndarray) else x, (args, kwargs))

@@ -53,8 +53,7 @@ def save_program(
 ) -> None:
     from oarlock.formats.pir.writer import write_pir  # It needs protobuf.
 
-    if not os.path.basename(prefix):
-        raise OperandError(f"the path must end in the files' prefix, as in 'folder/model', but is {str(prefix)!r}")
+    require_prefix(prefix)
     if not fetches:
         raise OperandError("a model that gives no tensor cannot be saved")
     fed = {recorder.value_of(tensor): tensor.name for tensor in feeds}
@@ -66,7 +65,12 @@ def save_program(
     tensors = {constant: recorder.captured[value] for value, constant in extraction.constants.items()}
     _name_parameters(tensors, set(fed.values()))
     graph, weights = write_pir(extraction.graph, {value for value, x in tensors.items() if not x.stop_gradient})
-    _replace_files({Path(f"{prefix}{WEIGHTS_SUFFIX}"): weights, Path(f"{prefix}.json"): graph})
+    replace_files({Path(f"{prefix}{WEIGHTS_SUFFIX}"): weights, Path(f"{prefix}.json"): graph})
+
+
+def require_prefix(prefix: Prefix) -> None:
+    if not os.path.basename(prefix):
+        raise OperandError(f"the path must end in the files' prefix, as in 'folder/model', but is {str(prefix)!r}")
 
 
 def load_program(prefix: Prefix) -> tuple[Graph, dict[Value, Tensor]]:
@@ -93,7 +97,7 @@ def _name_parameters(tensors: Mapping[Value, Tensor], taken: set[str]) -> None:
             taken.add(value.name)
 
 
-def _replace_files(contents: Mapping[Path, bytes]) -> None:
+def replace_files(contents: Mapping[Path, bytes]) -> None:
     """No file is replaced until all are written. One without content is removed."""
     with ExitStack() as replacements:
         # Backwards, so that the files take their places in the order given.

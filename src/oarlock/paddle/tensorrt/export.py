@@ -18,7 +18,7 @@ from oarlock.options.tensorrt import TensorRTSettings
 from oarlock.paddle.inference.gpu_switches import GpuRequest, as_names
 from oarlock.paddle.inference.tensorrt_loading import deciding_inputs, load_on_tensorrt, outline_of
 from oarlock.paddle.inference.tensorrt_settings import with_settings
-from oarlock.paddle.static.files import _replace_files, load_inference_model
+from oarlock.paddle.static.files import load_inference_model, replace_files
 from oarlock.store.source import ModelSource
 
 _Path = str | os.PathLike[str]
@@ -97,7 +97,7 @@ def convert(model_path: _Path, config: TensorRTConfig) -> object:
             from oarlock.formats.pir.writer import write_pir  # It needs protobuf.
 
             graph, weights = write_pir(program)
-        _replace_files({weights_file: weights, graph_file: with_settings(graph, request)})
+        replace_files({weights_file: weights, graph_file: with_settings(graph, request)})
     return load_inference_model(model_path, None)[0]
 
 

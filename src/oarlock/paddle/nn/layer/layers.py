@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from oarlock.errors import ArgumentTypeError, OperandError
-from oarlock.ir import Array
+from oarlock.ir import Array, DType
 from oarlock.ir.types import is_float
 from oarlock.paddle.core.conversion import as_tensor
 from oarlock.paddle.core.dispatch import RECORDER
@@ -54,6 +54,7 @@ class Layer(Members):
         self._dtype = float_or(dtype).name
         self._forward_pre_hooks: dict[object, Hook] = {}
         self._forward_post_hooks: dict[object, Hook] = {}
+        self._state_dict_hooks: dict[object, Hook] = {}
 
     def forward(self, *inputs: Any, **kwargs: Any) -> Any:
         raise NotImplementedError(f"{type(self).__name__} does not define forward()")
@@ -78,6 +79,10 @@ class Layer(Members):
     def register_forward_post_hook(self, hook: Hook) -> HookRemoveHelper:
         """`hook(layer, inputs, outputs)` may return other outputs."""
         return HookRemoveHelper(self._forward_post_hooks, hook)
+
+    def register_state_dict_hook(self, hook: Hook) -> HookRemoveHelper:
+        """`hook(state)` may change what this layer's `state_dict` gives, or return another."""
+        return HookRemoveHelper(self._state_dict_hooks, hook)
 
     def full_name(self) -> str:
         return self._full_name
@@ -127,7 +132,7 @@ class Layer(Members):
         use_hook: bool = True,
         keep_vars: bool = True,
     ) -> dict[str, Tensor]:
-        """A tensor that layers share appears under each of its names. There are no hooks for `use_hook` to skip."""
+        """A tensor that layers share appears under each of its names."""
         state = OrderedDict() if destination is None else destination
         layers = self.named_sublayers("", True, remove_duplicate=False) if include_sublayers else [("", self)]
         for path, layer in layers:
@@ -135,13 +140,16 @@ class Layer(Members):
             for name, tensor in (layer._parameters | saved).items():
                 if tensor is not None:
                     state[structured_name_prefix + dotted(path, name)] = tensor if keep_vars else tensor.detach()
+        for hook in self._state_dict_hooks.values() if use_hook else ():
+            state = state if (changed := hook(state)) is None else changed
         return state
 
     def set_state_dict(
         self, state_dict: Mapping[str, Any], use_structured_name: bool = True
     ) -> tuple[list[str], list[str]]:
         """Gives the missing and the unexpected keys. As in Paddle, an entry of another shape counts as missing."""
-        own = {key if use_structured_name else tensor.name: tensor for key, tensor in self.state_dict().items()}
+        tensors = Layer.state_dict(self, use_hook=False)
+        own = {key if use_structured_name else tensor.name: tensor for key, tensor in tensors.items()}
         found: dict[str, Array] = {}
         for key, tensor in own.items():
             if key not in state_dict:
@@ -166,17 +174,19 @@ class Layer(Members):
         as_place(device)
         if dtype is None:
             return self
-        wanted = as_dtype(dtype)
-        for tensor in (*self.parameters(), *self.buffers()):
+        for layer in self.sublayers(include_self=True):
+            layer._convert_own_tensors(as_dtype(dtype))
+        return self
+
+    def _convert_own_tensors(self, wanted: DType) -> None:
+        for tensor in (*self.parameters(include_sublayers=False), *self.buffers(include_sublayers=False)):
             if is_float(tensor._dtype) and tensor._dtype != wanted:
                 stopped, tensor.stop_gradient = tensor.stop_gradient, True
                 tensor._data, tensor._base = tensor._array.astype(wanted), None
                 tensor.stop_gradient = stopped
                 if tensor.grad is not None:
                     tensor.grad = Tensor._holding(tensor.grad._array.astype(wanted))
-        for layer in self.sublayers(include_self=True):
-            layer._dtype = wanted.name
-        return self
+        self._dtype = wanted.name
 
     def astype(self, dtype: DTypeLike) -> Self:
         return self.to(dtype=dtype)
