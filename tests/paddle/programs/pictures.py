@@ -32,10 +32,21 @@ def write_mnist(folder):
     return str(folder / "images.gz"), str(folder / "labels.gz")
 
 
+class Python2Pickler(pickle._Pickler):
+    """CIFAR was published from Python 2, which had one type for bytes and text."""
+
+    def save(self, item, *options):
+        if not isinstance(item, bytes | str):
+            return super().save(item, *options)
+        content = os.fsencode(item)
+        return self.write(pickle.BINSTRING + struct.pack("<i", len(content)) + content)
+
+
 def write_cifar(path, names, labels):
     with tarfile.open(path, "w:gz") as archive:
         for count, name in enumerate(names, 1):
-            content = pickle.dumps({b"data": noise(count, 3072), labels: noise(count).tolist()}, 2)
+            Python2Pickler(stream := io.BytesIO(), 2).dump({b"data": noise(count, 3072), labels: noise(count).tolist()})
+            content = stream.getvalue()
             member = tarfile.TarInfo(f"cifar/{name}")
             member.size = len(content)
             archive.addfile(member, io.BytesIO(content))
