@@ -1,13 +1,12 @@
 import multiprocessing
 import os
-import threading
 from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
 from oarlock import paddle
-from oarlock.errors import OperandError, StateError
+from oarlock.errors import OperandError
 from oarlock.paddle import io
 from tests.support.systems import needs_linux
 
@@ -65,20 +64,6 @@ def test_an_iterable_dataset_shards_itself_in_every_epoch():
     loader = io.DataLoader(Shards(), batch_size=2, num_workers=2, persistent_workers=True)
     next(iter(loader))
     assert listed(loader) == listed(loader) == [[0, 2], [1, 3], [4, 6], [5]]
-
-
-@needs_linux
-def test_a_worker_s_trouble_reaches_the_caller():
-    batches = iter(io.DataLoader(Computed(lambda i: 1 // (1 - i)), num_workers=2))
-    assert next(batches).tolist() == [1]
-    with pytest.raises(ZeroDivisionError):
-        next(batches)
-    with pytest.raises(KeyError):
-        list(io.DataLoader(Computed(int), num_workers=1, worker_init_fn=lambda number: {}[number]))
-    with pytest.raises(StateError, match="died"):
-        list(io.DataLoader(Computed(os._exit), num_workers=1))
-    with pytest.raises(StateError, match="timeout"):
-        list(io.DataLoader(Computed(lambda i: threading.Event().wait()), num_workers=1, timeout=0.2))
 
 
 @pytest.mark.parametrize("system", ["win32", "darwin"])

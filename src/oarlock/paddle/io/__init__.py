@@ -22,6 +22,6 @@ from oarlock.paddle.io.samplers import (
     SubsetRandomSampler,
     WeightedRandomSampler,
 )
-from oarlock.paddle.io.workers import get_worker_info
+from oarlock.paddle.io.worker_process import get_worker_info
 
 export_definitions(globals())

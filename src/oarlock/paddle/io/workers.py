@@ -1,35 +1,28 @@
-"""Processes that load batches ahead of their use. Each has its own copy of the dataset."""
+"""Processes that load batches ahead of their use. Each has its own copy of the dataset.
 
-import multiprocessing.connection
+`concurrent.futures` would serve, but it waits for ever if a worker is killed while it sends a large batch.
+"""
+
+import multiprocessing
 import os
-import random
-import threading
+import pickle
+import time
 import weakref
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent import futures
-from dataclasses import dataclass
-from itertools import chain, cycle, islice
+from contextlib import suppress
+from itertools import cycle, islice
+from multiprocessing.connection import wait
 from typing import Any
 
 import numpy as np
 
 from oarlock.errors import StateError
 from oarlock.paddle.io.batches import Fetcher
-from oarlock.paddle.tensor.random import seed as seed_tensors
+from oarlock.paddle.io.worker_process import Failure, Task, Worker, WorkerInfo
 
-
-@dataclass(frozen=True)
-class WorkerInfo:
-    id: int
-    num_workers: int
-    dataset: Any
-    seed: int
-
-
-def get_worker_info() -> WorkerInfo | None:
-    """None outside a loader's worker."""
-    return _Worker.info
+# How long a worker may take over its last batch, once it is no longer wanted.
+_PATIENCE_SECONDS = 2.0
 
 
 class Workers:
@@ -39,97 +32,107 @@ class Workers:
         self, fetcher: Fetcher, count: int, prefetch: int, timeout: float, init: Callable[[int], None] | None
     ) -> None:
         self._prefetch, self._timeout = prefetch, timeout
-        self._epoch = 0
+        self._children: list[_Child] = []
+        # Those that owe an answer, in the order of the tasks.
+        self._owing: deque[_Child] = deque()
+        self.close = weakref.finalize(self, _shut_down, self._children, os.getpid())
         first_seed = np.random.randint(2**31 - count)
-        infos = [WorkerInfo(number, count, fetcher.dataset, first_seed + number) for number in range(count)]
-        self._pools = [futures.ProcessPoolExecutor(1, None, _Worker.start, (info, fetcher, init)) for info in infos]
-        self.close = weakref.finalize(self, _shut_down, self._pools, os.getpid())
-        for ready in [pool.submit(_Worker.prepare) for pool in self._pools]:
-            self._result(ready)
+        try:
+            for number in range(count):
+                info = WorkerInfo(number, count, fetcher.dataset, first_seed + number)
+                self._children.append(_Child(Worker(info, fetcher, init)))
+            self._have_all_do("prepare")
+        except BaseException:
+            self.close()
+            raise
 
     def fetch(self, keys: Iterable[Any]) -> Iterator[Any]:
-        tasks = (pool.submit(_Worker.fetch, key) for pool, key in zip(cycle(self._pools), keys))
-        pending = deque(islice(tasks, self._prefetch * len(self._pools)))
-        while pending:
-            batch = self._result(pending.popleft())
-            pending.extend(islice(tasks, 1))
-            yield batch
+        self._drop_answers()
+        turns = zip(cycle(self._children), keys)
+        while True:
+            for child, key in islice(turns, self._prefetch * len(self._children) + 1 - len(self._owing)):
+                self._ask(child, ("fetch", key))
+            if not self._owing:
+                return
+            yield self._result()
 
     def stream(self) -> Iterator[Any]:
-        self._epoch = epoch = self._epoch + 1
-        turns = chain.from_iterable([self._pools] * self._prefetch)
-        pending = deque((pool, pool.submit(_Worker.next_batch, epoch)) for pool in turns)
-        while pending:
-            pool, task = pending.popleft()
-            for batch in self._result(task):
-                pending.append((pool, pool.submit(_Worker.next_batch, epoch)))
+        self._drop_answers()
+        self._have_all_do("start_stream")
+        for child in self._children * self._prefetch:
+            self._ask(child, ("next_batch",))
+        while self._owing:
+            child = self._owing[0]
+            for batch in self._result():
+                self._ask(child, ("next_batch",))
                 yield batch
 
-    def _result(self, task: "futures.Future[Any]") -> Any:
-        """A worker's own error is raised as it is, with its traceback as the cause."""
-        if not futures.wait([task], self._timeout or None).done:
-            self.close()
-            raise StateError(f"DataLoader: a worker gave no batch within the timeout of {self._timeout} seconds")
+    def _have_all_do(self, method: str) -> None:
+        for child in self._children:
+            self._ask(child, (method,))
+        while self._owing:
+            self._result()
+
+    def _drop_answers(self) -> None:
+        """Those for an epoch that was left early."""
+        while self._owing:
+            self._answer()
+
+    def _ask(self, child: "_Child", task: Task) -> None:
+        child.send(task)
+        self._owing.append(child)
+
+    def _answer(self) -> bytes:
         try:
-            return task.result()
-        except futures.BrokenExecutor as error:
+            return self._owing.popleft().receive(self._timeout)
+        except BaseException:  # After an interrupt too, part of an answer may be left unread.
             self.close()
-            raise StateError("DataLoader: a worker process died, perhaps for lack of memory") from error
+            raise
+
+    def _result(self) -> Any:
+        """A worker's own error is raised as it is, with its traceback as the cause."""
+        result = pickle.loads(self._answer())
+        if isinstance(result, Failure):
+            raise result.error from StateError(f"in a DataLoader's worker:\n{result.trace}")
+        return result
 
 
-def _shut_down(pools: Sequence[futures.ProcessPoolExecutor], owner: int) -> None:
+class _Child:
+    """The parent's side of a worker."""
+
+    def __init__(self, worker: Worker) -> None:
+        self.connection, far_end = multiprocessing.Pipe()
+        self.process = multiprocessing.get_context("fork").Process(target=worker.serve, args=[far_end], daemon=True)
+        # The worker alone must hold that end, so that its death closes it.
+        with far_end:
+            self.process.start()
+
+    def send(self, task: Task) -> None:
+        with suppress(ConnectionError):  # `receive` tells why.
+            self.connection.send(task)
+
+    def receive(self, timeout: float) -> bytes:
+        ready = wait([self.connection, self.process.sentinel], timeout or None)
+        if not ready:
+            raise StateError(f"DataLoader: a worker gave no batch within the timeout of {timeout} seconds")
+        if self.connection in ready:
+            with suppress(EOFError, OSError):
+                return self.connection.recv_bytes()
+        self.process.join()
+        status = self.process.exitcode or 0
+        cause = f"with status {status}" if status >= 0 else f"of signal {-status}, perhaps for lack of memory"
+        raise StateError(f"DataLoader: a worker process died {cause}")
+
+
+def _shut_down(children: Sequence[_Child], owner: int) -> None:
     # A forked process inherits the finalizers of its parent's other loaders.
     if os.getpid() != owner:
         return
-    for pool in pools:
-        # A worker may be stuck, and before Python 3.14 an executor has no public way to end one.
-        threading.Thread(target=_reap, args=[list((pool._processes or {}).values())], daemon=True).start()
-        pool.shutdown(wait=False, cancel_futures=True)
-
-
-def _reap(processes: Sequence[Any], patience: float = 2.0) -> None:
-    for process in processes:
-        if not multiprocessing.connection.wait([process.sentinel], patience):
-            process.kill()
-
-
-class _Worker:
-    """The state of this process, if it is a worker."""
-
-    info: WorkerInfo | None = None
-    fetcher: Fetcher
-    init: Callable[[int], None] | None
-    epoch = 0
-    batches: Iterator[Any]
-
-    @classmethod
-    def start(cls, info: WorkerInfo, fetcher: Fetcher, init: Callable[[int], None] | None) -> None:
-        cls.info, cls.fetcher, cls.init = info, fetcher, init
-        threading.Thread(target=_exit_with_parent, daemon=True).start()
-
-    @classmethod
-    def prepare(cls) -> None:
-        """Apart from `start`, where an error would not reach the loader."""
-        assert cls.info is not None
-        for seed in (random.seed, np.random.seed, seed_tensors):
-            seed(cls.info.seed)
-        if cls.init is not None:
-            cls.init(cls.info.id)
-
-    @classmethod
-    def fetch(cls, key: Any) -> Any:
-        return cls.fetcher.fetch(key)
-
-    @classmethod
-    def next_batch(cls, epoch: int) -> list[Any]:
-        """One batch, or none at the end."""
-        if epoch != cls.epoch:
-            cls.epoch, cls.batches = epoch, cls.fetcher.stream()
-        return list(islice(cls.batches, 1))
-
-
-def _exit_with_parent() -> None:
-    parent = multiprocessing.parent_process()
-    assert parent is not None
-    parent.join()
-    os._exit(1)
+    for child in children:
+        child.send(None)
+    deadline = time.monotonic() + _PATIENCE_SECONDS
+    for child in children:
+        child.process.join(max(deadline - time.monotonic(), 0))
+        child.process.kill()
+        child.process.join()
+        child.connection.close()
