@@ -33,6 +33,7 @@ from oarlock.paddle.device import (
     is_compiled_with_xpu,
     set_device,
 )
+from oarlock.paddle.distributed.parallel import DataParallel
 from oarlock.paddle.flags import get_flags, set_flags
 from oarlock.paddle.framework import *
 from oarlock.paddle.nn.functional import adaptive_avg_pool1d, conv1d, conv2d, conv3d, group_norm, layer_norm

@@ -8,9 +8,12 @@ from oarlock.errors import UnsupportedError
 # These tune a GPU or an allocator, and change no result on a CPU.
 _ADVISORY: dict[str, Any] = {
     "FLAGS_allocator_strategy": "auto_growth",
+    "FLAGS_cudnn_batchnorm_spatial_persistent": False,
     "FLAGS_cudnn_deterministic": False,
     "FLAGS_cudnn_exhaustive_search": False,
     "FLAGS_eager_delete_tensor_gb": 0.0,
+    "FLAGS_gemm_use_half_precision_compute_type": False,
+    "FLAGS_max_inplace_grad_add": 0,
 }
 _FIXED: dict[str, Any] = {"FLAGS_check_nan_inf": False, "FLAGS_enable_pir_api": True, "FLAGS_use_stride_kernel": True}
 

@@ -7,7 +7,15 @@ from dataclasses import dataclass
 from oarlock.errors import UnsupportedError
 from oarlock.paddle.core.refusals import needs_peers
 
-__all__ = ["ReduceOp", "get_rank", "get_world_size", "init_parallel_env", "is_initialized"]
+__all__ = [
+    "ParallelEnv",
+    "ReduceOp",
+    "get_rank",
+    "get_world_size",
+    "init_parallel_env",
+    "is_available",
+    "is_initialized",
+]
 
 new_group, barrier = map(needs_peers, ("new_group", "barrier"))
 all_gather, all_reduce, broadcast = map(needs_peers, ("all_gather", "all_reduce", "broadcast"))
@@ -31,10 +39,25 @@ class Shard:
     dim: int
 
 
+class ParallelEnv:
+    def __init__(self) -> None:
+        self.rank = self.local_rank = get_rank()
+        self.world_size = self.nranks = get_world_size()
+        self.device_id = self.dev_id = 0
+        self.device_type = ""
+        self.current_endpoint = os.environ.get("PADDLE_CURRENT_ENDPOINT", "")
+        self.trainer_endpoints = os.environ.get("PADDLE_TRAINER_ENDPOINTS", "").split(",")
+
+
 def init_parallel_env() -> None:
     """As in Paddle, a process that is alone has nothing to set up."""
     if get_world_size() > 1:
         needs_peers("init_parallel_env")()
+
+
+def is_available() -> bool:
+    """Whether processes can communicate."""
+    return False
 
 
 def is_initialized() -> bool:

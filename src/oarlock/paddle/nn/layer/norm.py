@@ -56,6 +56,7 @@ class _BatchNormBase(_Norm):
         dtype = "float64" if get_default_dtype() == "float64" else "float32"
         super().__init__(num_features, epsilon, weight_attr, bias_attr, dtype)
         self._momentum, self._data_format, self._use_global_stats = momentum, data_format, use_global_stats
+        self._weight_attr, self._bias_attr = weight_attr, bias_attr
         self._mean, self._variance = (
             self.create_parameter([num_features], ParamAttr(name and name + ending, Constant(start), trainable=False))
             for ending, start in (("_mean", 0), ("_variance", 1))
@@ -83,6 +84,18 @@ class BatchNorm3D(_BatchNormBase):
 
 class SyncBatchNorm(_BatchNormBase):
     """There is one process, so its batch is the whole batch."""
+
+    @classmethod
+    def convert_sync_batchnorm(cls, layer: Layer) -> Layer:
+        """The new layers share the old ones' tensors. As in Paddle, they drop `use_global_stats`."""
+        if isinstance(layer, _BatchNormBase) and not isinstance(layer, BatchNorm):
+            attrs = layer._weight_attr, layer._bias_attr
+            synced = cls(layer._num_features, layer._momentum, layer._epsilon, *attrs, layer._data_format)
+            synced._parameters.update(layer._parameters)
+            return synced
+        for name, child in list(layer.named_children()):
+            layer.add_sublayer(name, cls.convert_sync_batchnorm(child))
+        return layer
 
 
 class BatchNorm(_BatchNormBase):
