@@ -34,3 +34,8 @@ class DataParallel(Layer):
 
     def state_dict(self, *arguments: Any, **options: Any) -> dict[str, Tensor]:
         return self._layers.state_dict(*arguments, **options)
+
+    def set_state_dict(self, *arguments: Any, **options: Any) -> tuple[list[str], list[str]]:
+        return self._layers.set_state_dict(*arguments, **options)
+
+    set_dict = load_dict = set_state_dict
