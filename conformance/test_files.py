@@ -32,6 +32,21 @@ PRODUCT = str(Path(oarlock.__file__).parent)
 # A case that calls nothing of Oarlock's but these only asks for a GPU, and ends.
 QUESTIONS = re.compile(r"(is|supports)_\w+|device_count|(en|dis)able_static|as_place|default_\w+_program|_\w+")
 MISMATCH = re.compile(r"differs in|is expected|Not equal to tolerance|Arrays are not|the gradient of|is not true")
+# The files and cases of what Oarlock leaves out. Fused operators that a public function makes are not among them.
+LEFT_OUT = re.compile(
+    "|".join(
+        (
+            r"(?i:sparse|selected_?rows)",
+            # Distributed training, and parameter servers.
+            r"test_(c_\w+|dist_allreduce|assign_pos|limit_by_capacity|number_count|prune_gate_by_capacity)_op",
+            r"test_(random_routing|batch_fc|cvm|data_norm|hash|lookup_table_dequant|pyramid_hash|rank_attention)_op",
+            r"test_tdm_",
+            # Only Paddle's own passes make these.
+            r"test_(attention_lstm|fusion_(repeated|seq|squared|transpose))",
+            r"test_fused_(adam|conv2d|dconv|embedding|fc|gemm_epilogue_grad|multihead|scale_bias|token)",
+        )
+    )
+)
 ROW = "{:<12} {:>20} {:>22} {:>7} {:>8}"
 
 
@@ -190,7 +205,9 @@ def summary(rows):
         cases = Counter(row["outcome"] for row in own if row["case"] != IMPORT)
         skipped = cases.pop("skipped", 0)
         lines.append(ROW.format(folder or "all", passed(files), passed(cases), cases["differs"], skipped))
-    return "\n".join(lines)
+    ran = [row for row in rows if row["case"] != IMPORT and row["outcome"] != "skipped"]
+    kept = Counter(row["outcome"] for row in ran if not LEFT_OUT.search(f"{row['file']} {row['case']}"))
+    return "\n".join([*lines, f"Without the families that Oarlock leaves out: {passed(kept)}"])
 
 
 def passed(outcomes):

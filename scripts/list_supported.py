@@ -11,6 +11,7 @@ from oarlock.formats.legacy.table import TRANSLATIONS
 from oarlock.formats.onnx.reading.reader import CONTROL_OPERATORS
 from oarlock.onnx_operators import ONNX_OPERATORS
 from oarlock.operators import OPERATORS
+from oarlock.operators.optimizer_steps import CHANGED_OPERANDS
 
 PAGE = Path(__file__).resolve().parents[1] / "docs" / "supported.md"
 NAMESPACES = (
@@ -55,7 +56,7 @@ def page() -> str:
     ]
     targets = {old: translation.operator for old, translation in (TRANSLATIONS | ARRAY_OPERATORS).items()}
     targets |= {"while": "while", "conditional_block": "if", "select_input": "if", "select_output": "if"}
-    for name in sorted(OPERATORS):
+    for name in sorted(OPERATORS.keys() - CHANGED_OPERANDS.keys()):
         legacy = sorted(old for old, target in targets.items() if target == name)
         lines.append(f"| `{name}` | {listed(legacy)} |")
     own = listed(sorted([*ONNX_OPERATORS, *CONTROL_OPERATORS, "Constant"]))

@@ -1,15 +1,16 @@
 from oarlock.formats.pir.signatures import SIGNATURES, Signature
 from oarlock.operators import OPERATORS, legacy
+from oarlock.operators.optimizer_steps import CHANGED_OPERANDS
 from tests.formats.paddle_headers import signatures
 
 WRITTEN_BY_HAND = {"assert", "if", "while"}
-# PIR has the first two in place only, and the others not at all.
+# PIR has the first two and the optimizers' steps in place only, and the others not at all.
 NEVER_WRITTEN = {
     "array_write",
     "sync_batch_norm",
     "legacy_multiclass_nms",
-    "legacy_gru",
     "legacy_density_prior_box",
+    *CHANGED_OPERANDS,
 } | {name for name, found in OPERATORS.items() if found.function.__module__.startswith(legacy.__name__)}
 
 

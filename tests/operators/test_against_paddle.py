@@ -10,6 +10,7 @@ import oarlock
 from oarlock.formats.legacy.table import TRANSLATIONS
 from oarlock.formats.schema import ProgramDesc
 from oarlock.operators import OPERATORS
+from oarlock.operators.optimizer_steps import CHANGED_OPERANDS
 from tests.operators.cases import CASES
 from tests.paddle.sample import every_sample
 from tests.paddle.test_samples_static import build
@@ -20,6 +21,10 @@ GONE_FROM_PADDLE = {
     *("linear_interp", "bicubic_interp", "trilinear_interp", "sync_batch_norm", "multiclass_nms2"),
     *("quantize", "dequantize", "gru", "density_prior_box"),
 }
+# These need a LoD or oneDNN there, or draw random numbers. tests/operators/legacy and test_draws.py hold their cases.
+GONE_FROM_PADDLE |= {"fusion_gru", "fusion_lstm", "lstm", "multi_gru", "sequence_conv", "sequence_pool"}
+GONE_FROM_PADDLE |= {"fused_conv2d", "conv2d_transpose_bias"}
+GONE_FROM_PADDLE |= {"binomial", "exponential", "gumbel_softmax", "uniform_random_inplace"}
 # It writes these only in the legacy format.
 LEGACY_ONLY = {"increment", "lrn", "matmul_with_flatten", "soft_relu"}
 LEGACY_ONLY |= {name for name in OPERATORS if name.startswith("legacy_")}
@@ -27,7 +32,9 @@ LEGACY_ONLY |= {name for name in OPERATORS if name.startswith("legacy_")}
 LEGACY_ONLY |= {"fake_channel_wise_quantize_abs_max"}
 # Random numbers, control flow and the cutting of gradients have no single answer, and tests of their own.
 TESTED_APART = set("bernoulli gaussian multinomial randint randperm uniform if while share_data".split())  # noqa: SIM905
-TESTED_APART |= {"binomial", "dirichlet", "poisson", "standard_gamma"}
+TESTED_APART |= {"binomial", "dirichlet", "gumbel_softmax", "poisson", "standard_gamma", "uniform_inplace"}
+# No model file may hold these.
+TESTED_APART |= CHANGED_OPERANDS.keys()
 # Paddle writes these only for a Python list in a loop.
 TESTED_APART |= {"array_pop", "slice_array", "slice_array_dense"}
 

@@ -28,7 +28,6 @@ def samples_named(**names):
 NEED_FIRST_SIZES = samples_named(
     elementwise="increment",
     manipulation="unsqueeze_fed tile split_fed slice_fed pad_fed roll_fed",
-    reductions="logcumsumexp",
 )
 # The filter is among their inputs, and a kernel needs its size.
 FED_FILTERS = samples_named(nn_layers="conv1d conv2d", nn_volumes="conv3d", raw_bindings="conv2d_transpose")

@@ -36,7 +36,7 @@ FILE = """
             self.outputs["Out"] += 1
             self.check_output()
 
-        def test_lacking(self):
+        def test_lacking_sparse(self):
             self.op_type = "pull_box_sparse"
             self.check_output()
 
@@ -52,7 +52,9 @@ def test_a_file_for_paddle_runs_unedited_and_what_oarlock_lacks_fails(tmp_path):
     (tmp_path / "legacy_test/test_cast_op.py").write_text(textwrap.dedent(FILE))
     (tmp_path / "legacy_test/test_absent_op.py").write_text("import paddle.absent")
     report = subprocess.check_output([sys.executable, "-m", "conformance.test_files", tmp_path], text=True)
-    assert " ".join(report.splitlines()[-1].split()) == "all 1 of 2, 50% 1 of 3, 33% 1 1"
+    *_, whole, kept = (" ".join(line.split()) for line in report.splitlines())
+    assert whole == "all 1 of 2, 50% 1 of 3, 33% 1 1"
+    assert kept.endswith("leaves out: 1 of 2, 50%")
 
 
 @pytest.mark.parametrize(

@@ -39,8 +39,10 @@ def pad3d(x: Tensor, paddings: Ints, mode: str, value: float, data_format: str) 
 
 def __getattr__(name: str) -> Callable[..., Any]:
     if not name.startswith("_"):
-        from oarlock.paddle.core.raw_bindings import raw_binding  # Few programs need the table of signatures.
+        # Few programs need the table of signatures.
+        from oarlock.paddle.core.raw_bindings import raw_binding
+        from oarlock.paddle.optimizer.raw_steps import step_binding
 
-        if binding := raw_binding(name):
+        if binding := raw_binding(name) or step_binding(name):
             return binding
     raise AttributeError(f"Oarlock lacks paddle._C_ops.{name}")

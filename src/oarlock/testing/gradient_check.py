@@ -12,7 +12,7 @@ from oarlock.paddle.core.dtypes import as_dtype
 from oarlock.paddle.core.tensor import Tensor
 from oarlock.testing.comparisons import as_pairs, assert_same, widest
 from oarlock.testing.legacy_call import LegacyCall
-from oarlock.testing.running import compile_call
+from oarlock.testing.running import compile_call, with_same_draws
 
 # A loss is the sum of the results times these weights. A result that it does not use has None.
 # A complex number counts as its two parts, in the results, the weights, the inputs and their gradients.
@@ -70,7 +70,7 @@ class Differences:
 
     def __init__(self, call: LegacyCall, arrays: Mapping[str, Array], losses: Sequence[Seeds]) -> None:
         self._arrays = {name: widest(x) if is_inexact(x.dtype) else x for name, x in arrays.items()}
-        self._run = compile_call(call, self._arrays, "reference")
+        self._run = with_same_draws(compile_call(call, self._arrays, "reference"))
         self._used = [position for position, seed in enumerate(losses[0]) if seed is not None]
         self._weights = np.stack([_joined([seed for seed in seeds if seed is not None]) for seeds in losses])
         results = self._run(self._arrays)

@@ -16,10 +16,13 @@ from oarlock.ir import Value
 from oarlock.operators import OPERATORS
 from oarlock.paddle.base.core import VarDesc
 from oarlock.paddle.core.dtypes import DataType, as_dtype
+from oarlock.testing.own_translations import OWN_TRANSLATIONS
 
 Item = TypeVar("Item")
-# For each level of nesting, where the sequences of a batch lie. No operator reads it.
+# For each level of nesting, where the sequences of a batch lie.
 Lod = list[list[int]]
+
+_KNOWN = TRANSLATIONS | OWN_TRANSLATIONS
 
 # Besides their result, these give `XShape`, from which Paddle's gradient learns the input's shape.
 WITH_XSHAPE = frozenset(("flatten_contiguous_range", "reshape2", "squeeze2", "transpose2", "unsqueeze2"))
@@ -27,7 +30,13 @@ WITH_XSHAPE = frozenset(("flatten_contiguous_range", "reshape2", "squeeze2", "tr
 # Further results that the operators give, although no saved model reads them.
 _UNREAD_SLOTS = {
     "batch_norm": ("MeanOut", "VarianceOut"),
+    "fused_elemwise_activation": ("IntermediateOut",),
+    "graph_send_recv": ("Dst_count",),
+    "graph_send_ue_recv": ("Dst_count",),
+    "hierarchical_sigmoid": ("PreOut",),
+    "lrn": ("MidOut",),
     "norm": ("Norm",),
+    "yolov3_loss": ("ObjectnessMask", "GTMatchMask"),
     "fake_quantize_moving_average_abs_max": ("OutScale",),
     "fake_quantize_dequantize_moving_average_abs_max": ("OutScale",),
     "fake_quantize_range_abs_max": ("OutScale",),
@@ -42,9 +51,9 @@ class LegacyCall:
     attrs: Mapping[str, Any]
 
     def __post_init__(self) -> None:
-        if self.op_type not in TRANSLATIONS:
+        if self.op_type not in _KNOWN:
             raise UnsupportedError(f"there is no legacy operator {self.op_type!r}")
-        self._translation = TRANSLATIONS[self.op_type]
+        self._translation = _KNOWN[self.op_type]
 
     @property
     def main_input(self) -> str | None:

@@ -17,7 +17,7 @@ from oarlock.paddle.core.tensor import Tensor
 from oarlock.testing.comparisons import as_pairs, assert_close, assert_same
 from oarlock.testing.gradient_check import Differences, Index, InputCheck, Seeds, Tolerance, largest, uneven_weights
 from oarlock.testing.legacy_call import WITH_XSHAPE, LegacyCall, Lod
-from oarlock.testing.running import Differentiation, compile_call, compile_everywhere, run_eagerly
+from oarlock.testing.running import Differentiation, compile_call, compile_everywhere, run_eagerly, with_same_draws
 
 # They choose among Paddle's own executors and passes, which have no counterpart here.
 _PADDLE_SWITCHES = frozenset(
@@ -30,6 +30,8 @@ _PADDLE_SWITCHES = frozenset(
 _ROUNDING = {"float16": 1e-3, "bfloat16": 1e-2}
 # A test may state its gradient because its input is too large for differences at every element.
 _MOST_CONFIRMED = 64
+# Each of those runs the operator on the whole input. Together they read no more elements than this.
+_MOST_CONFIRMING_WORK = 2**24
 
 
 def convert_float_to_uint16(values: ArrayLike, data_format: str = "NCHW") -> Array:
@@ -215,6 +217,9 @@ class OpTest(unittest.TestCase):
     def _call(self) -> tuple[LegacyCall, dict[str, Array], dict[str, Lod | None]]:
         slots = {slot: slot_variables(slot, held) for slot, held in self.inputs.items() if held is not None}
         call = LegacyCall(self.op_type, {slot: [x.name for x in held] for slot, held in slots.items()}, self._attrs)
+        for slot, (first, *_) in [item for item in slots.items() if item[1]]:
+            if first.lod and (lengths := f"{slot}.lod") in call.input_slots:
+                call.slots[lengths], slots[lengths] = [lengths], [_Variable(lengths, np.array(first.lod[-1]), None)]
         variables = [variable for held in slots.values() for variable in held]
         return call, {x.name: x.array for x in variables}, {x.name: x.lod for x in variables}
 
@@ -230,8 +235,9 @@ class OpTest(unittest.TestCase):
     def _runs(
         self, call: LegacyCall, arrays: Mapping[str, Array], wanted: Differentiation | None, eagerly: bool
     ) -> dict[str, list[Array]]:
-        runs = {name: run(arrays) for name, run in compile_everywhere(call, arrays, self.backends, wanted).items()}
-        return runs | ({"eager": run_eagerly(call, arrays, wanted)} if eagerly else {})
+        runs = compile_everywhere(call, arrays, self.backends, wanted)
+        runs |= {"eager": lambda given: run_eagerly(call, given, wanted)} if eagerly else {}
+        return {place: (with_same_draws(run) if wanted else run)(arrays) for place, run in runs.items()}
 
     def _positions(self, call: LegacyCall, count: int, outputs: Sequence[str]) -> list[int]:
         """Among the operator's results. An output is named by its slot, or by its variable."""
@@ -273,5 +279,6 @@ def slot_variables(slot: str, held: Any) -> list[_Variable]:
 
 def _some_indices(shape: Sequence[int]) -> list[Index]:
     count = math.prod(shape)
-    chosen = np.random.default_rng(0).choice(count, min(count, _MOST_CONFIRMED), replace=False)
+    wanted = min(count, _MOST_CONFIRMED, _MOST_CONFIRMING_WORK // max(count, 1) + 1)
+    chosen = np.random.default_rng(0).choice(count, wanted, replace=False)
     return [tuple(map(int, np.unravel_index(position, shape))) for position in chosen]

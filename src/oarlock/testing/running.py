@@ -25,6 +25,7 @@ from oarlock.paddle.autograd import grad, set_grad_enabled
 from oarlock.paddle.core.dispatch import RECORDER, apply_all
 from oarlock.paddle.core.tensor import Tensor
 from oarlock.primitives.folding import FoldingBuilder
+from oarlock.primitives.random_numbers import GENERATOR
 from oarlock.testing.legacy_call import LegacyCall, call_operator
 
 Variables = Mapping[str, Array]
@@ -32,6 +33,7 @@ Compiled = Callable[[Variables], list[Array]]
 
 # The most elements of a floating-point input that may be an argument rather than data, such as a scale.
 _MOST_SETTINGS = 16
+_FIRST_STATE = np.random.PCG64(0).state
 
 
 class FallbackError(AssertionError):
@@ -80,6 +82,19 @@ def _compile_as_model(
     engine = engine_for(program, backend=backend, precision=precision, threads=1)
     _require_backend(call, [step for step in engine.explain(variables) if step.backend != "engine"], backend)
     return lambda arrays: list(engine.run(arrays).values())
+
+
+def with_same_draws(run: Compiled) -> Compiled:
+    """Every such run draws the same random numbers, so that a random operator has differences."""
+
+    def repeatable(variables: Variables) -> list[Array]:
+        state, GENERATOR.bit_generator.state = GENERATOR.bit_generator.state, _FIRST_STATE
+        try:
+            return run(variables)
+        finally:
+            GENERATOR.bit_generator.state = state
+
+    return repeatable
 
 
 def _require_backend(call: LegacyCall, steps: Sequence[Step], backend: str) -> None:

@@ -15,7 +15,8 @@ class Translation:
     """`renames` is "Old:new ..." for input slots and attributes; attributes keep their name by default.
 
     A slot that holds a list is marked "Old*:new". Where several are present for one parameter, the last in
-    `renames` wins, and any of them wins over an attribute of the parameter's own name.
+    `renames` wins, and any of them wins over an attribute of the parameter's own name. "Old.lod" stands for the
+    lengths of the slot's sequences, which the test kits have, and a model file has not.
     """
 
     operator: str
@@ -24,7 +25,7 @@ class Translation:
     defaults: Mapping[str, Any] = field(default_factory=dict)
     # Attributes that Paddle itself no longer varies. Any other value is refused.
     fixed: Mapping[str, Any] = field(default_factory=dict)
-    # Attributes that only matter to training, or to the choice of a kernel.
+    # Attributes and slots that only matter to training, or to the choice of a kernel.
     ignored: tuple[str, ...] = ()
     # Attributes that are mere hints to other operators, but matter to this one.
     heeded: tuple[str, ...] = ()
@@ -32,6 +33,8 @@ class Translation:
     training_results: tuple[str, ...] = ()
     # A last step on the renamed arguments. It may return the name of another operator to call.
     adjust: Callable[[Arguments], str | None] | None = None
+    # What it is instead in a program that is quantised for oneDNN.
+    on_bytes: "Translation | None" = None
 
     def result_slots(self, attrs: Mapping[str, Any]) -> tuple[str, ...]:
         return self.results if attrs.get("is_test", True) else self.results + self.training_results
@@ -43,12 +46,13 @@ _HINTS = frozenset(
     op_role op_role_var op_namescope op_callstack op_device with_quant_attr name struct_name
     use_mkldnn use_onednn use_cudnn use_quantizer use_addto mkldnn_data_type onednn_data_type
     exhaustive_search workspace_size_MB force_cpu place_type x_data_format y_data_format in_dtype
-    Scale_in Scale_in_eltwise Scale_weights Scale_out Scale_x Scale_y scale_x scale_y scale_out
-    force_fp32_output out_threshold skip_quant is_distributed remote_prefetch epmap height_sections
+    out_threshold skip_quant is_distributed remote_prefetch epmap height_sections
     table_names trainer_id fuse_alpha fuse_beta fuse_brelu_threshold fuse_activation_scale inplace
     @ALL_KERNELS_MUST_COMPUTE_RUNTIME_SHAPE@ @ENABLE_CACHE_RUNTIME_CONTEXT@
     """.split()  # noqa: SIM905
 )
+# These matter only where oneDNN's operators read bytes.
+_SCALE = re.compile(r"Scale_(in|in_eltwise|weights)|[Ss]cale_(x|y|out)")
 # Paddle's own passes set these to fuse more work into an operator. In a saved model they are off.
 _FUSION_PREFIXES = ("fuse_", "fused_")
 # What PaddleSlim notes on ordinary operators: the ranges that it saw, and how it quantised their operands.
@@ -57,8 +61,10 @@ _CALIBRATION_NOTE = re.compile(r"\w+\d_threshold|quantization_type|(activation|w
 
 def translate(translation: Translation, slots: Mapping[str, list[Any]], attrs: Arguments) -> tuple[str, Arguments]:
     """The operator to call and its arguments. Whatever the table does not know stays among the arguments."""
-    given = {name: value for name, value in attrs.items() if not _has_no_effect(translation, name, value)}
-    given |= {name: values for name, values in slots.items() if values}
+    reads_bytes = _reads_bytes(translation, slots)
+    translation = (translation.on_bytes if reads_bytes else None) or translation
+    given = {name: x for name, x in attrs.items() if not _has_no_effect(translation, name, x, reads_bytes)}
+    given |= {name: values for name, values in slots.items() if values and name not in translation.ignored}
     renamed = {}
     for old, new in (rename.split(":") for rename in translation.renames.split()):
         name = old.rstrip("*")
@@ -71,9 +77,18 @@ def translate(translation: Translation, slots: Mapping[str, list[Any]], attrs: A
     return other or translation.operator, arguments
 
 
-def _has_no_effect(translation: Translation, name: str, value: Any) -> bool:
+def _reads_bytes(translation: Translation, slots: Mapping[str, list[Any]]) -> bool:
+    first_slot = re.split("[*:]", translation.renames)[0]
+    return any(x.dtype.name.lower() in ("int8", "uint8") for x in slots.get(first_slot, ()))
+
+
+def _has_no_effect(translation: Translation, name: str, value: Any, reads_bytes: bool) -> bool:
     if name in translation.heeded:
         return False
+    if _SCALE.fullmatch(name) and name not in translation.ignored:
+        return not reads_bytes or value in (1, [1], [])
+    if name == "force_fp32_output":
+        return not (reads_bytes and value)
     if name in translation.fixed:
         return bool(value == translation.fixed[name])
     if name in _HINTS or name in translation.ignored or name == "is_test":

@@ -13,6 +13,7 @@ abs acos acosh array_length asin asinh assign atan atanh bernoulli bitwise_not c
     hardswish is_empty isfinite isinf isnan log log10 log1p log2 logical_not logsigmoid mean_all nonzero numel
     reciprocal relu relu6 rsqrt shape shape64 share_data sigmoid sign silu sin sinh softsign sqrt square swish tan tanh
     tanh_shrink trunc = t -> t
+accuracy = t t t -> t t t
 add array_read atan2 bitwise_and bitwise_or bitwise_xor bmm divide dot elementwise_pow equal equal_all floor_divide
     fmax fmin gather_nd greater_equal greater_than heaviside index_sample kron less_equal less_than logical_and
     logical_or logical_xor masked_select maximum minimum multiply mv not_equal remainder slice_array_dense subtract = t
@@ -48,6 +49,7 @@ channel_shuffle = t groups:i32 data_format:str -> t
 cholesky = t upper:bool -> t
 cholesky_solve = t t upper:bool -> t
 clip = t f32 f32 -> t
+clip_by_norm = t max_norm:f32 -> t
 complex solve = t t -> t
 concat = list i32 -> t
 conv2d = t t strides:i32[] paddings:i32[] padding_algorithm:str dilations:i32[] groups:i32 data_format:str -> t
@@ -57,6 +59,7 @@ conv3d depthwise_conv2d = t t strides:i32[] paddings:i32[] padding_algorithm:str
     data_format:str -> t
 conv3d_transpose = t t strides:i32[] paddings:i32[] output_padding:i32[] output_size:i32[] padding_algorithm:str
     groups:i32 dilations:i32[] data_format:str -> t
+copysign = t t -> t
 create_array = dtype:dtype -> t
 crop = t ints ints -> t
 cross index_select take_along_axis = t t axis:i32 -> t
@@ -78,6 +81,7 @@ dist = t t p:f32 -> t
 distribute_fpn_proposals = t t min_level:i32 max_level:i32 refer_level:i32 refer_scale:i32 pixel_offset:bool -> list
     list t
 dropout = t t f32 is_test:bool mode:str seed:i32 fix_seed:bool -> t t
+edit_distance = t t t t normalized:bool -> t t
 eig slogdet_v2 = t -> t t
 eigh = t UPLO:str -> t t
 eigvalsh = t uplo:str is_test:bool -> t t
@@ -100,6 +104,7 @@ fc = t t t in_num_col_dims:i32 activation_type:str padding_weights:bool -> t
 fft_c2c = t axes:i64[] normalization:str forward:bool -> t
 fft_c2r = t axes:i64[] normalization:str forward:bool last_dim_size:i64 -> t
 fft_r2c = t axes:i64[] normalization:str forward:bool onesided:bool -> t
+fill_diagonal_tensor = t t offset:i64 dim1:i32 dim2:i32 -> t
 flatten = t start_axis:i32 stop_axis:i32 -> t
 flip = t axis:i32[] -> t
 fold = t output_sizes:i32[] kernel_sizes:i32[] strides:i32[] paddings:i32[] dilations:i32[] -> t
@@ -118,11 +123,14 @@ generate_proposals = t t t t t pre_nms_top_n:i32 post_nms_top_n:i32 nms_thresh:f
     pixel_offset:bool -> t t t
 grid_sample = t t mode:str padding_mode:str align_corners:bool -> t
 group_norm = t t t epsilon:f64 groups:i32 data_format:str -> t t t
+gumbel_softmax = t temperature:f32 hard:bool axis:i32 -> t
 hardshrink nms soft_relu softshrink = t threshold:f32 -> t
 hardsigmoid = t slope:f32 offset:f32 -> t
 hardtanh = t t_min:f32 t_max:f32 -> t
 histogram = t t bins:i64 min:f32 max:f32 density:bool -> t
+hsigmoid_loss = t t t t t t num_classes:i32 is_sparse:bool -> t t t
 huber_loss = t t delta:f32 -> t t
+identity_loss = t reduction:i32 -> t
 increment = t value:f32 -> t
 index_add = t t t axis:i32 -> t
 index_put = t list t accumulate:bool -> t
@@ -137,6 +145,7 @@ lerp masked_fill scatter_nd_add slice_array where = t t t -> t
 linspace = t t t dtype:dtype place:place -> t
 log_loss = t t epsilon:f32 -> t
 log_softmax softmax = t axis:i32 -> t
+logcumsumexp = t axis:i32 flatten:bool exclusive:bool reverse:bool -> t
 logit = t eps:f64 -> t
 logsumexp = t axis:i32[] keepdim:bool reduce_all:bool -> t
 lp_pool2d = t kernel_size:ints strides:i64[] paddings:i64[] ceil_mode:bool exclusive:bool data_format:str
@@ -159,6 +168,7 @@ max_pool2d_with_index max_pool3d_with_index = t kernel_size:i32[] strides:i32[] 
     adaptive:bool ceil_mode:bool -> t t
 maxout = t groups:i32 axis:i32 -> t
 mish = t lambda:f32 -> t
+mode = t axis:i32 keepdim:bool -> t t
 moving_average_abs_max_scale = t t t moving_rate:f32 is_test:bool -> t t t t
 multi_dot = list -> t
 multiclass_nms3 = t t t score_threshold:f32 nms_top_k:i32 keep_top_k:i32 nms_threshold:f32 normalized:bool nms_eta:f32
@@ -189,6 +199,7 @@ put_along_axis = t t t axis:i32 reduce:str include_self:bool -> t
 qr = t mode:str -> t t
 randint = ints low:i32 high:i32 dtype:dtype place:place -> t
 randperm = n:i32 dtype:dtype place:place -> t
+reduce_as = t t -> t
 repeat_interleave = t repeats:i32 axis:i32 output_size:i64 -> t
 repeat_interleave_with_tensor_index = t t axis:i32 output_size:i64 -> t
 reverse = t ints -> t
@@ -202,10 +213,15 @@ rrelu = t lower:f32 upper:f32 is_test:bool -> t t
 scale = t f32 bias:f32 bias_after_scale:bool -> t
 scatter = t t t overwrite:bool -> t
 searchsorted = t t out_int32:bool right:bool -> t
+segment_pool = t t pooltype:str -> t t
 selu = t scale:f32 alpha:f32 -> t
+send_u_recv = t t t ints reduce_op:str -> t t
+send_ue_recv = t t t t ints message_op:str reduce_op:str -> t t
+send_uv = t t t t message_op:str -> t
 sequence_mask = t i32 out_dtype:dtype -> t
 set_value = t ints ints ints axes:i64[] decrease_axes:i64[] none_axes:i64[] shape:i64[] values:scalar[] -> t
 set_value_with_tensor = t t ints ints ints axes:i64[] decrease_axes:i64[] none_axes:i64[] -> t
+shard_index = t index_num:i32 nshards:i32 shard_id:i32 ignore_value:i32 -> t
 shuffle_channel = t group:i32 -> t
 sigmoid_cross_entropy_with_logits = t t t normalize:bool ignore_index:i32 -> t
 slice = t ints ints axes:i64[] infer_flags:i64[] decrease_axis:i64[] -> t
@@ -225,9 +241,12 @@ topk = t i32 axis:i32 largest:bool sorted:bool -> t t
 transpose = t perm:i32[] -> t
 triangular_solve = t t upper:bool transpose:bool unitriangular:bool -> t
 tril triu = t diagonal:i32 -> t
+tril_indices = rows:i32 cols:i32 offset:i32 dtype:dtype place:place -> t
+triu_indices = row:i32 col:i32 offset:i32 dtype:dtype place:place -> t
 unbind = t axis:i32 -> list
 unfold = t kernel_sizes:i32[] strides:i32[] paddings:i32[] dilations:i32[] -> t
 uniform = ints f32 f32 dtype:dtype seed:i32 place:place -> t
+uniform_inplace = t min:f32 max:f32 seed:i32 diag_num:i32 diag_step:i32 diag_val:f32 -> t
 unique = t return_index:bool return_inverse:bool return_counts:bool axis:i32[] dtype:dtype is_sorted:bool -> t t t t
 unique_consecutive = t return_inverse:bool return_counts:bool axis:i32[] dtype:dtype -> t t t
 unpool = t t ints ksize:i32[] strides:i32[] padding:i32[] data_format:str -> t
@@ -238,6 +257,8 @@ warpctc = t t t t blank:i32 norm_by_times:bool -> t t
 warprnnt = t t t t blank:i32 fastemit_lambda:f32 -> t t
 yolo_box = t t anchors:i32[] class_num:i32 conf_thresh:f32 downsample_ratio:i32 clip_bbox:bool scale_x_y:f32
     iou_aware:bool iou_aware_factor:f32 -> t t
+yolo_loss = t t t t anchors:i32[] anchor_mask:i32[] class_num:i32 ignore_thresh:f32 downsample_ratio:i32
+    use_label_smooth:bool scale_x_y:f32 -> t t t
 """
 
 

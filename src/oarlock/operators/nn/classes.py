@@ -3,7 +3,7 @@
 from oarlock import primitives as p
 from oarlock.errors import ArgumentTypeError, OperandError
 from oarlock.ir import Size, Value, require_equal
-from oarlock.ir.types import FLOAT32, INT64, is_integer, replace_size
+from oarlock.ir.types import FLOAT32, INT32, INT64, is_integer, replace_size
 from oarlock.operators.arguments import Int, as_axis, as_sizes
 from oarlock.operators.nn.activations import log_softmax
 from oarlock.operators.operator import operator
@@ -66,3 +66,28 @@ def cross_entropy_with_softmax(
         picked = p.take_along(scores, _checked(p.where(ignored, 0, label), input.shape[axis]), axis)
         losses = p.where(ignored, 0, p.negate(picked if use_softmax else p.log(p.where(ignored, 1, picked))))
     return [p.exp(scores) if use_softmax else input, losses]
+
+
+@operator()
+def accuracy(x: Value, indices: Value, label: Value) -> list[Value]:
+    """The share and the number of rows whose label is among their `indices`, and the number of rows.
+
+    `x` has the scores at those indices, which do not matter.
+    """
+    if indices.rank != 2:
+        raise OperandError(f"accuracy: the indices must have rank 2, not {indices.type}")
+    _require_integers(label)
+    rows = indices.shape[0]
+    hits = p.reduce(p.equal(indices, p.converted(p.reshaped(label, (rows, 1)), indices.dtype)), kind="max", axes=(1,))
+    correct, total = p.reshaped(p.reduce(p.converted(hits, INT32), kind="sum", axes=(0,)), ()), p.full((), rows, INT32)
+    return [p.divide(p.converted(correct, FLOAT32), p.converted(p.maximum(total, 1), FLOAT32)), correct, total]
+
+
+@operator()
+def shard_index(input: Value, *, index_num: int, nshards: int, shard_id: int, ignore_value: int = -1) -> Value:
+    """Each label's position in the shard, where it lies in that."""
+    if index_num < 1 or not 0 <= shard_id < nshards:
+        raise OperandError(f"shard_index: shard {shard_id} is not among {nshards}, of {index_num} labels in all")
+    _require_integers(input)
+    size = -(-index_num // nshards)
+    return p.where(p.equal(p.floor_divide(input, size), shard_id), p.remainder(input, size), ignore_value)

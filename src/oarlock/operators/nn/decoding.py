@@ -1,11 +1,11 @@
-"""Operators that follow the best paths back through a sequence."""
+"""Operators that find the best paths through sequences."""
 
 from collections.abc import Sequence
 
 from oarlock import primitives as p
-from oarlock.errors import OperandError
+from oarlock.errors import OperandError, UnsupportedError
 from oarlock.ir import Value, require_equal
-from oarlock.ir.types import INT64
+from oarlock.ir.types import FLOAT32, INT64
 from oarlock.operators.arguments import as_sizes
 from oarlock.operators.control.loops import repeat
 from oarlock.operators.operator import operator
@@ -19,6 +19,12 @@ def viterbi_decode(
 
     With `include_bos_eos_tag`, the last row of transitions scores a path's first tag, and the row before it the last.
     """
+    scores, paths = best_paths(potentials, transition_params, lengths, include_bos_eos_tag)
+    (longest,) = as_sizes(p.reduce(p.converted(lengths, INT64), kind="max", axes=(0,)), "lengths")
+    return [scores, p.narrow(paths, 1, 0, longest)]
+
+
+def best_paths(potentials: Value, transition_params: Value, lengths: Value, include_bos_eos_tag: bool) -> list[Value]:
     if (potentials.rank, transition_params.rank, lengths.rank) != (3, 2, 1):
         raise OperandError(
             f"it takes ranks 3, 2 and 1, not {potentials.type}, {transition_params.type}, {lengths.type}"
@@ -50,8 +56,7 @@ def viterbi_decode(
 
     _, path = repeat(backward, steps, [p.arg_reduce(scores, kind="max", axis=1)] * 2)
     path = p.swap_axes(p.reshaped(p.flipped(path, 0), (steps, batch)), 0, 1)
-    (longest,) = as_sizes(p.reshaped(p.reduce(counts, kind="max", axes=(0,)), (1,)), "lengths")
-    return [p.reshaped(p.reduce(scores, kind="max", axes=(1,)), (batch,)), p.narrow(path, 1, 0, longest)]
+    return [p.reshaped(p.reduce(scores, kind="max", axes=(1,)), (batch,)), path]
 
 
 @operator()
@@ -69,3 +74,38 @@ def gather_tree(ids: Value, parents: Value) -> Value:
 
     start = [p.full((batch, beams), 0, ids.dtype), p.full((batch, beams), p.iota(length=beams), parents.dtype)]
     return p.flipped(repeat(step, steps, start)[1], 0)
+
+
+@operator()
+def edit_distance(
+    hyps: Value,
+    refs: Value,
+    hypslength: Value | None = None,
+    refslength: Value | None = None,
+    *,
+    normalized: bool = False,
+) -> list[Value]:
+    """The number of pairs, and Levenshtein's distance of each, perhaps as a share of the reference's length."""
+    if hypslength is None or refslength is None:
+        raise UnsupportedError("edit_distance needs the lengths of the padded sequences, since tensors have no LoD")
+    if (hyps.rank, refs.rank) != (2, 2):
+        raise OperandError(f"it takes two tensors of rank 2, not {hyps.type} and {refs.type}")
+    (batch, steps), longest = hyps.shape, refs.shape[1]
+    require_equal(refs.shape[0], batch, "each sequence must have a reference")
+    counts, ends = (
+        p.gather(p.iota(length=most + 1), p.reshaped(lengths, (batch, 1)), axis=0, wrap=False)
+        for lengths, most in ((hypslength, steps), (refslength, longest))
+    )
+    columns = p.iota(length=longest + 1)
+
+    def step(time: Value, states: Sequence[Value]) -> list[Value]:
+        (above,), token = states, p.reshaped(p.gather(hyps, time, axis=1, wrap=False), (batch, 1))
+        replaced = p.add(p.narrow(above, 1, 0, longest), p.converted(p.bitwise_not(p.equal(refs, token)), INT64))
+        row = p.minimum(p.add(above, 1), p.pad(replaced, before=(0, 1), after=(0, 0), value=2**62))
+        # An insertion costs 1 for each column, so all runs of them are one running minimum.
+        row = p.add(p.scan(p.subtract(row, columns), kind="min", axis=1), columns)
+        return [p.where(p.less(time, counts), row, above)]
+
+    (last,), _ = repeat(step, steps, [p.full((batch, longest + 1), columns, INT64)])
+    distances = p.converted(p.take_along(last, ends, 1), FLOAT32)
+    return [p.size_tensor([batch]), p.divide(distances, p.converted(ends, FLOAT32)) if normalized else distances]

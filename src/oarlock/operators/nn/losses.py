@@ -7,14 +7,11 @@ from oarlock.ir.types import INT64
 from oarlock.operators.arguments import require_one_of
 from oarlock.operators.nn.activations import logsigmoid
 from oarlock.operators.operator import operator
+from oarlock.operators.tensor.reductions import mean, total
 
 # Binary cross entropy counts no logarithm below the first, and its gradient divides by no less than the second.
 _LEAST_LOG = -100.0
 _LEAST_VARIANCE = 1e-12
-
-
-def _total(x: Value) -> Value:
-    return p.reshaped(p.reduce(x, kind="sum", axes=tuple(range(x.rank))), ())
 
 
 @operator()
@@ -41,7 +38,7 @@ def sigmoid_cross_entropy_with_logits(
     losses = p.where(is_ignored, 0, losses)
     if not normalize:
         return losses
-    return p.divide(losses, p.maximum(_total(p.converted(p.bitwise_not(is_ignored), x.dtype)), 1e-5))
+    return p.divide(losses, p.maximum(total(p.converted(p.bitwise_not(is_ignored), x.dtype)), 1e-5))
 
 
 @operator()
@@ -69,7 +66,7 @@ def kldiv_loss(x: Value, label: Value, *, reduction: str = "mean", log_target: b
     if reduction == "none":
         return losses
     counts = {"sum": 1, "mean": losses.type.count, "batchmean": losses.shape[0] if losses.rank else 1}
-    return p.divide(_total(losses), counts[reduction])
+    return p.divide(total(losses), counts[reduction])
 
 
 @operator()
@@ -91,6 +88,46 @@ def nll_loss(
     losses = p.where(is_ignored, 0, p.multiply(p.negate(p.reshaped(picked, label.shape)), weights))
     if reduction == "none":
         return [losses, p.constant(0, input.dtype)]
-    counted = _total(weights)
+    counted = total(weights)
     divisor = p.where(p.equal(counted, 0), 1, counted) if reduction == "mean" else 1
-    return [p.divide(_total(losses), divisor), counted]
+    return [p.divide(total(losses), divisor), counted]
+
+
+@operator()
+def identity_loss(x: Value, *, reduction: int = 1) -> Value:
+    """The sum for 0, the mean for 1, and `x` itself for 2."""
+    require_one_of(reduction, (0, 1, 2), "reduction")
+    return x if reduction == 2 else mean(x) if reduction else total(x)
+
+
+@operator()
+def hsigmoid_loss(
+    x: Value,
+    label: Value,
+    w: Value,
+    bias: Value | None = None,
+    path: Value | None = None,
+    code: Value | None = None,
+    *,
+    num_classes: int = 2,
+    is_sparse: bool = False,
+) -> list[Value]:
+    """The losses, and the softplus of each node's score. The gradient is dense, even with `is_sparse`.
+
+    As in Paddle, a path that is shorter than the longest costs log 2 for each node that it lacks.
+    """
+    if (x.rank, w.rank) != (2, 2) or (path is None) != (code is None) or (path is None and num_classes < 2):
+        raise OperandError("hsigmoid_loss needs matrices, and two classes or more, or else paths and their codes")
+    require_equal(x.shape[1], w.shape[1], "the weights must have the input's features")
+    if path is None or code is None:
+        # The classes are the leaves of a complete binary tree, whose nodes count from 1.
+        powers = p.constant([2**level for level in range((num_classes - 1).bit_length())], INT64)
+        ancestors = p.floor_divide(p.add(p.reshaped(p.converted(label, INT64), (x.shape[0], 1)), num_classes), powers)
+        path, code = p.subtract(p.floor_divide(ancestors, 2), 1), p.remainder(ancestors, 2)
+    nodes = p.maximum(path, 0)
+    scores = total(p.multiply(p.gather(w, nodes, axis=0, wrap=False), p.reshaped(x, (x.shape[0], 1, x.shape[1]))), 2)
+    if bias:
+        scores = p.add(scores, p.gather(p.reshaped(bias, (bias.type.count,)), nodes, axis=0, wrap=False))
+    scores = p.where(p.less(p.scan(path, kind="min", axis=1), 0), 0, p.clamp(scores, -40, 40))
+    softened = p.negate(logsigmoid(p.negate(scores)))
+    return [total(p.subtract(softened, p.where(p.equal(code, 0), 0, scores)), 1, keepdim=True), softened]

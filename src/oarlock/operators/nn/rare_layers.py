@@ -6,10 +6,12 @@ from oarlock import primitives as p
 from oarlock.errors import OperandError, UnsupportedError
 from oarlock.ir import Value, require_equal
 from oarlock.ir.sizes import product
+from oarlock.ir.types import FLOAT64
 from oarlock.operators.arguments import as_axis, unrolled
-from oarlock.operators.nn.activations import softplus
+from oarlock.operators.nn.activations import softmax, softplus
 from oarlock.operators.nn.images import channel_axis, from_channels_last, to_channels_last
 from oarlock.operators.operator import operator
+from oarlock.operators.tensor.arithmetic import widened
 
 
 @operator()
@@ -27,14 +29,15 @@ def rrelu(x: Value, *, lower: float = 1 / 8, upper: float = 1 / 3, is_test: bool
 @operator()
 def lrn(
     x: Value, *, n: int = 5, k: float = 2.0, alpha: float = 1e-4, beta: float = 0.75, data_format: str = "AnyLayout"
-) -> Value:
-    """Divides by a power of the sum of squares over `n` neighbouring channels."""
+) -> list[Value]:
+    """Divides by a power of the sum of squares over `n` neighbouring channels. That power's base follows."""
     if n < 1 or n % 2 == 0:
         raise OperandError(f"'n' must be positive and odd, not {n}")
     x, border = to_channels_last(x, data_format), (0, 0, 0, n // 2)
     squares = p.pad(p.multiply(x, x), before=border, after=border, value=0)
     total = reduce(p.add, (p.narrow(squares, 3, start, x.shape[3]) for start in unrolled(n, "channels")))
-    return from_channels_last(p.multiply(x, p.power(p.add(p.multiply(total, alpha), k), -beta)), data_format)
+    base = p.add(p.multiply(total, alpha), k)
+    return [from_channels_last(y, data_format) for y in (p.multiply(x, p.power(base, -beta)), base)]
 
 
 @operator()
@@ -81,3 +84,19 @@ def spectral_norm(
         v = unit(total(p.multiply(matrix, u), 0))
         u = unit(total(p.multiply(matrix, v), 1))
     return p.divide(weight, p.reshaped(total(p.multiply(p.multiply(matrix, u), v), 0, 1), ()))
+
+
+@operator()
+def gumbel_softmax(x: Value, *, temperature: float = 1.0, hard: bool = False, axis: int = -1) -> Value:
+    """With `hard` the result is one-hot, but has the soft one's gradient."""
+    if temperature <= 0:
+        raise OperandError(f"gumbel_softmax: the temperature must be positive, not {temperature}")
+    axis, wide = as_axis(axis, x.rank), widened(p.reshaped(x, x.shape or (1,)))
+    shares = p.maximum(p.random(distribution="uniform", shape=wide.shape, dtype=FLOAT64), 1e-300)
+    noise = p.converted(p.log(p.negate(p.log(shares))), wide.dtype)
+    result = softmax(p.divide(p.subtract(wide, noise), temperature), axis=axis)
+    if hard:
+        places = p.along_axis(p.iota(length=wide.shape[axis]), axis, wide.rank)
+        chosen = p.converted(p.equal(places, p.arg_reduce(result, kind="max", axis=axis)), wide.dtype)
+        result = p.add(chosen, p.subtract(result, p.stop_gradient(result)))
+    return p.converted(p.reshaped(result, x.shape), x.dtype)

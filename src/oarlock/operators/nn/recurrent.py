@@ -1,6 +1,6 @@
 """The fused recurrent networks. Only what depends on the previous step is inside the loop."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 from oarlock import primitives as p
 from oarlock.errors import OperandError, UnsupportedError
@@ -13,12 +13,6 @@ from oarlock.operators.tensor.indexing import split_with_num
 from oarlock.operators.tensor.shaping import stack
 
 _GATES = {"LSTM": 4, "GRU": 3, "RNN_TANH": 1, "RNN_RELU": 1}
-_ACTIVATIONS: dict[str, Callable[[Value], Value]] = {
-    "sigmoid": p.sigmoid,
-    "tanh": p.tanh,
-    "relu": lambda x: p.maximum(x, 0),
-    "identity": lambda x: x,
-}
 
 
 @operator()
@@ -49,9 +43,9 @@ def rnn(
     cells = num_layers * directions
     if (x.rank, len(pre_state), len(weight_list)) != (3, kinds, 4 * cells):
         raise OperandError(f"this {mode} takes an input of rank 3, {kinds} states and {4 * cells} weights")
-    states = [_shaped(state, (cells, x.shape[1], hidden_size), "a state") for state in pre_state]
+    states = [shaped(state, (cells, x.shape[1], hidden_size), "a state") for state in pre_state]
     if sequence_length is not None:
-        sequence_length = p.converted(_shaped(sequence_length, x.shape[1:2], "'sequence_length'"), INT64)
+        sequence_length = p.converted(shaped(sequence_length, x.shape[1:2], "'sequence_length'"), INT64)
     last = []
     for first in range(0, cells, directions):
         outputs = []
@@ -67,7 +61,7 @@ def rnn(
     return [x, no_dropout_state, *(stack(reached) for reached in zip(*last, strict=True))]
 
 
-def _shaped(x: Value, shape: Sequence[Size], what: str) -> Value:
+def shaped(x: Value, shape: Sequence[Size], what: str) -> Value:
     if x.rank != len(shape):
         raise OperandError(f"{what} must have rank {len(shape)}, but is {x.type}")
     for given, wanted in zip(x.shape, shape, strict=True):
@@ -88,7 +82,7 @@ def _direction(
     (steps, batch, features), hidden = x.shape, states[0].shape[1]
     width, rows = _GATES[mode] * hidden, p.reshaped(x, (steps * batch, features))
     inputs = p.reshaped(p.add(p.matmul(rows, p.swap_axes(matrices[0], 0, 1)), biases[0]), (steps, batch, width))
-    recurrent = p.swap_axes(_shaped(matrices[1], (width, hidden), "a weight"), 0, 1)
+    recurrent = p.swap_axes(shaped(matrices[1], (width, hidden), "a weight"), 0, 1)
 
     def step(turn: Value, states: Sequence[Value]) -> list[Value]:
         time = p.subtract(p.size_tensor(steps - 1), turn) if is_backward else turn
@@ -122,45 +116,3 @@ def _gated_unit(fed: Value, recurring: Value, previous: Value) -> Value:
     resets, updates, candidates = zip(*(split_with_num(x, 1, num=3) for x in (fed, recurring)), strict=True)
     candidate = p.tanh(p.add(candidates[0], p.multiply(p.sigmoid(p.add(*resets)), candidates[1])))
     return p.add(p.multiply(p.subtract(previous, candidate), p.sigmoid(p.add(*updates))), candidate)
-
-
-@operator()
-def legacy_gru(
-    input: Value,
-    h0: Value | None = None,
-    weight: Value | None = None,
-    bias: Value | None = None,
-    *,
-    activation: str = "tanh",
-    gate_activation: str = "sigmoid",
-    is_reverse: bool = False,
-    origin_mode: bool = False,
-) -> Value:
-    """`input` is [time, 3 * hidden]: one sequence, since tensors have no LoD.
-
-    The weight's elements are the two gates' matrix, and then the candidate's.
-    """
-    for name in (activation, gate_activation):
-        require_one_of(name, _ACTIVATIONS, "activation")
-    if weight is None or (input.rank, weight.rank) != (2, 2):
-        raise OperandError("gru takes an input and a weight of rank 2")
-    steps, hidden = input.shape[0], weight.shape[0]
-    flat = p.reshaped(_shaped(weight, (hidden, 3 * hidden), "the weight"), (3 * hidden * hidden,))
-    for_gates = p.reshaped(p.narrow(flat, 0, 0, 2 * hidden * hidden), (hidden, 2 * hidden))
-    for_candidate = p.reshaped(p.narrow(flat, 0, 2 * hidden * hidden, hidden * hidden), (hidden, hidden))
-    input = _shaped(input, (steps, 3 * hidden), "the input")
-    rows = p.reshaped(p.add(input, bias) if bias else input, (steps, 1, 3 * hidden))
-    rows = p.flipped(rows, 0) if is_reverse else rows
-
-    def step(time: Value, states: Sequence[Value]) -> list[Value]:
-        fed, (old,) = p.gather(rows, time, axis=0, wrap=False), states
-        gates = _ACTIVATIONS[gate_activation](p.add(p.narrow(fed, 1, 0, 2 * hidden), p.matmul(old, for_gates)))
-        update, reset = split_with_num(gates, 1, num=2)
-        recurring = p.matmul(p.multiply(reset, old), for_candidate)
-        new = _ACTIVATIONS[activation](p.add(p.narrow(fed, 1, 2 * hidden, hidden), recurring))
-        start, end = (new, old) if origin_mode else (old, new)
-        return [p.add(start, p.multiply(update, p.subtract(end, start)))]
-
-    first = _shaped(h0, (1, hidden), "the state") if h0 else p.full((1, hidden), 0, input.dtype)
-    outputs = p.reshaped(repeat(step, steps, [first])[1], (steps, hidden))
-    return p.flipped(outputs, 0) if is_reverse else outputs

@@ -2,7 +2,7 @@
 
 from oarlock import primitives as p
 from oarlock.errors import OperandError
-from oarlock.ir import Value
+from oarlock.ir import Value, require_equal
 from oarlock.ir.sizes import maximum, minimum
 from oarlock.operators.arguments import as_axes
 from oarlock.operators.operator import operator
@@ -31,6 +31,16 @@ def diagonal(x: Value, *, offset: int = 0, axis1: int = 0, axis2: int = 1) -> Va
 def trace(x: Value, *, offset: int = 0, axis1: int = 0, axis2: int = 1) -> Value:
     line = diagonal(x, offset=offset, axis1=axis1, axis2=axis2)
     return p.reshaped(p.reduce(line, kind="sum", axes=(line.rank - 1,)), line.shape[:-1])
+
+
+@operator()
+def fill_diagonal_tensor(x: Value, y: Value, *, offset: int = 0, dim1: int = 0, dim2: int = 1) -> Value:
+    places = diagonal(p.reshaped(p.iota(length=x.type.count), x.shape), offset=offset, axis1=dim1, axis2=dim2)
+    if y.rank != places.rank:
+        raise OperandError(f"the diagonal has the shape {list(places.shape)}, not {list(y.shape)}")
+    for size, given in zip(places.shape, y.shape, strict=True):
+        require_equal(size, given, "the values must have the shape of the diagonal")
+    return p.reshaped(p.scatter(p.reshaped(x, (x.type.count,)), places, y, axis=0, wrap=False, kind="set"), x.shape)
 
 
 def _on_diagonal(x: Value, offset: int, padding: float) -> Value:

@@ -6,7 +6,7 @@ from oarlock import primitives as p
 from oarlock.errors import ArgumentTypeError, OperandError, UnsupportedError
 from oarlock.ir import Condition, DType, Shape, Value, require
 from oarlock.ir.types import FLOAT32, FLOAT64, INT64, is_complex, is_float, real_dtype
-from oarlock.operators.arguments import Int, Ints, Scalar, as_scalar, as_sizes
+from oarlock.operators.arguments import Int, Ints, Scalar, as_scalar, as_sizes, require_one_of
 from oarlock.operators.operator import operator
 from oarlock.operators.tensor.complex_numbers import as_complex
 from oarlock.operators.tensor.creation import as_shape
@@ -36,6 +36,22 @@ def uniform(shape: Ints, min: Scalar, max: Scalar, *, dtype: DType, seed: int = 
     numbers = p.converted(p.add(p.multiply(shares, p.subtract(high, low)), low), dtype)
     # Rounding may reach the upper end, which is left out.
     return p.where(p.equal(numbers, p.converted(high, dtype)), p.converted(low, dtype), numbers)
+
+
+@operator()
+def uniform_inplace(
+    x: Value,
+    *,
+    min: float = -1.0,
+    max: float = 1.0,
+    seed: int = 0,
+    diag_num: int = 0,
+    diag_step: int = 0,
+    diag_val: float = 1.0,
+) -> Value:
+    """Without a `diag_num`, the step and the value of the diagonal mean nothing."""
+    require_one_of(diag_num, (0,), "diag_num")
+    return uniform(x.shape, min, max, dtype=x.dtype, seed=seed)
 
 
 @operator()

@@ -27,7 +27,7 @@ def _ceil(x: Value) -> Value:
     return p.negate(p.floor(p.negate(x))) if is_inexact(x.dtype) else x
 
 
-def _sign(x: Value) -> Value:
+def sign(x: Value) -> Value:
     if is_complex(x.dtype):
         size = p.absolute(x)
         return p.divide(x, p.converted(p.where(p.equal(size, 0), 1, size), x.dtype))
@@ -77,7 +77,7 @@ _REAL: dict[str, Callable[[Value], Value]] = {
     "log10": lambda x: _logarithm(x, 10),
 }
 
-_EXACT = {"ceil": _ceil, "sign": _sign, "isnan": is_nan, "isinf": _is_inf, "isfinite": _is_finite}
+_EXACT = {"ceil": _ceil, "sign": sign, "isnan": is_nan, "isinf": _is_inf, "isfinite": _is_finite}
 
 
 def _logarithm(x: Value, base: int) -> Value:
@@ -157,3 +157,13 @@ def isclose(x: Value, y: Value, rtol: Scalar = 1e-5, atol: Scalar = 1e-8, *, equ
     near = p.bitwise_and(p.less_equal(p.absolute(p.subtract(x, y)), allowed), _is_finite(y))
     close = p.bitwise_or(p.equal(x, y), near)
     return p.bitwise_or(close, p.bitwise_and(is_nan(x), is_nan(y))) if equal_nan else close
+
+
+@operator()
+def copysign(x: Value, y: Value) -> Value:
+    return p.where(p.equal(_has_minus(x), _has_minus(y)), x, x if x.dtype == BOOL else p.negate(x))
+
+
+def _has_minus(x: Value) -> Value:
+    """The reciprocal tells the two zeros apart."""
+    return p.bitwise_or(p.less(x, 0), p.less(p.divide(1, x), 0)) if is_inexact(x.dtype) else p.less(x, 0)

@@ -4,10 +4,11 @@ import math
 from collections.abc import Callable, Sequence
 
 from oarlock import primitives as p
-from oarlock.ir import DType, Value
+from oarlock.errors import OperandError
+from oarlock.ir import DType, Value, require_equal
 from oarlock.ir.sizes import minimum, proved_at_least
-from oarlock.ir.types import BOOL, FLOAT32, FLOAT64, INT32, INT64, is_inexact, real_dtype, replace_size
-from oarlock.operators.arguments import Int, Ints, Scalar, as_axes, as_axis
+from oarlock.ir.types import BOOL, FLOAT32, FLOAT64, INT32, INT64, is_inexact, largest_finite, real_dtype, replace_size
+from oarlock.operators.arguments import Int, Ints, Scalar, as_axes, as_axis, as_int
 from oarlock.operators.operator import operator
 from oarlock.operators.tensor.arithmetic import BINARY, as_float, widened
 from oarlock.operators.tensor.real_functions import is_nan, isclose
@@ -49,6 +50,18 @@ def _any(x: Value, axes: Axes) -> Value:
 def total(x: Value, axis: Ints = (), *, dtype: DType | None = None, keepdim: bool = False) -> Value:
     dtype = dtype or (INT64 if x.dtype in (BOOL, INT32) else x.dtype)
     return _reduce(p.converted(x, dtype), axis, keepdim, _by("sum"))
+
+
+@operator()
+def reduce_as(x: Value, target: Value) -> Value:
+    """Sums over the axes along which `target` broadcasts to `x`."""
+    if target.rank > x.rank:
+        raise OperandError(f"reduce_as: {target.type} does not broadcast to {x.type}")
+    shape = (1,) * (x.rank - target.rank) + target.shape
+    for own, size in zip(x.shape, shape, strict=True):
+        require_equal(size, 1 if size == 1 else own, "reduce_as: the target must broadcast to the input")
+    axes = [axis for axis, size in enumerate(shape) if size == 1]
+    return p.reshaped(total(x, axes) if axes else x, target.shape)
 
 
 @operator()
@@ -158,6 +171,14 @@ def frobenius_norm(x: Value, axis: Ints = (), *, keep_dim: bool = False, reduce_
 
 
 @operator()
+def clip_by_norm(x: Value, *, max_norm: float) -> Value:
+    if max_norm <= 0:
+        raise OperandError(f"clip_by_norm: 'max_norm' must be positive, not {max_norm}")
+    factor = p.divide(max_norm, p.maximum(p_norm(widened(x), asvector=True), max_norm))
+    return p.converted(p.multiply(widened(x), factor), x.dtype)
+
+
+@operator()
 def dist(x: Value, y: Value, *, p: float = 2.0) -> Value:
     return p_norm(BINARY["subtract"](x, y), porder=p, asvector=True)
 
@@ -183,6 +204,27 @@ def cumsum(x: Value, axis: Int, *, flatten: bool = False, exclusive: bool = Fals
 @operator()
 def cumprod(x: Value, *, dim: int, exclusive: bool = False, reverse: bool = False) -> Value:
     return _accumulate(x, dim, "product", exclusive, reverse)
+
+
+@operator()
+def logcumsumexp(
+    x: Value, *, axis: int = -1, flatten: bool = False, exclusive: bool = False, reverse: bool = False
+) -> Value:
+    """Each round doubles the run of elements that a total covers. No one shift would suit all the totals."""
+    x = p.reshaped(as_float(x), (x.type.count,) if flatten else x.shape)
+    # Paddle's totals start from the lowest finite number.
+    axis, lowest = as_axis(axis, x.rank) + 1, -largest_finite(x.dtype)
+    totals = p.maximum(p.reshaped(widened(x), (1, *(x.shape or (1,)))), lowest)
+    length, nothing = as_int(totals.shape[axis], "the size of the axis"), (0,) * totals.rank
+
+    def earlier(distance: int) -> Value:
+        border = replace_size(nothing, axis, distance)
+        before, after = (nothing, border) if reverse else (border, nothing)
+        return p.narrow(p.pad(totals, before=before, after=after, value=lowest), axis, distance * reverse, length)
+
+    for power in range(max(length - 1, 0).bit_length()):
+        totals = _log_sum_exp(p.concat(totals, earlier(2**power), axis=0), (0,))
+    return p.converted(p.reshaped(earlier(1) if exclusive else totals, x.shape), x.dtype)
 
 
 def _enter_running_extreme(kind: str) -> None:

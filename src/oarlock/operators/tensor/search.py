@@ -6,9 +6,10 @@ from oarlock import primitives as p
 from oarlock.errors import OperandError
 from oarlock.ir import Condition, DType, Value, require, require_equal
 from oarlock.ir.sizes import bounds, product
-from oarlock.ir.types import INT32, INT64, replace_size
+from oarlock.ir.types import BOOL, INT32, INT64, replace_size
 from oarlock.operators.arguments import Int, as_axis, as_sizes
 from oarlock.operators.operator import operator
+from oarlock.operators.tensor.creation import as_shape, tril, triu
 
 
 def _enter_arg_reduce(kind: str) -> None:
@@ -61,6 +62,20 @@ def kthvalue(x: Value, *, k: int = 1, axis: int = -1, keepdim: bool = False) -> 
 
 
 @operator()
+def mode(x: Value, *, axis: int = -1, keepdim: bool = False) -> list[Value]:
+    """The smallest of the commonest values, and the last place where it stands."""
+    axis, (values, places) = as_axis(axis, x.rank), argsort(x, axis=axis, stable=True)
+    if x.rank == 0:
+        return [values, places]
+    ranks = p.along_axis(p.iota(length=x.shape[axis]), axis, x.rank)
+    previous = p.gather(values, p.maximum(p.subtract(p.iota(length=x.shape[axis]), 1), 0), axis=axis, wrap=False)
+    run_starts = p.scan(p.where(p.equal(values, previous), 0, ranks), kind="max", axis=axis)
+    last = p.arg_reduce(p.subtract(ranks, run_starts), kind="max", axis=axis)
+    found = [p.take_along(part, last, axis) for part in (values, places)]
+    return found if keepdim else [p.reshaped(result, replace_size(x.shape, axis)) for result in found]
+
+
+@operator()
 def nonzero(condition: Value) -> Value:
     flat = p.nonzero(condition)
     column = p.reshaped(flat, (flat.shape[0], 1))
@@ -68,6 +83,20 @@ def nonzero(condition: Value) -> Value:
         return p.narrow(column, 1, 0, 0)
     strides = p.size_tensor([product(condition.shape[axis + 1 :]) for axis in range(condition.rank)])
     return p.remainder(p.floor_divide(column, strides), p.size_tensor(condition.shape))
+
+
+@operator()
+def tril_indices(*, rows: int, cols: int, offset: int = 0, dtype: DType = INT64) -> Value:
+    return _places(tril(p.full(as_shape([rows, cols]), True, BOOL), diagonal=offset), dtype)
+
+
+@operator()
+def triu_indices(*, row: int, col: int, offset: int = 0, dtype: DType = INT64) -> Value:
+    return _places(triu(p.full(as_shape([row, col]), True, BOOL), diagonal=offset), dtype)
+
+
+def _places(mask: Value, dtype: DType) -> Value:
+    return p.converted(p.swap_axes(nonzero(mask), 0, 1), dtype)
 
 
 @operator()

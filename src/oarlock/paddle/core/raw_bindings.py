@@ -24,6 +24,8 @@ _ORDERS = {
     "depthwise_conv2d_transpose": _TRANSPOSED,
     "pad": "x paddings pad_value",
     "randint": "low high shape dtype place",
+    "send_u_recv": "x src_index dst_index reduce_op out_size",
+    "send_ue_recv": "x y src_index dst_index message_op reduce_op out_size",
     "split_with_num": "x num axis",
     "strided_slice": "x axes starts ends strides",
     "uniform": "shape dtype min max seed place",
@@ -35,6 +37,7 @@ _IMPLIED = {"unique": {"is_sorted": True}}
 _ADDED_LATER = {"repeat_interleave": [-1], "repeat_interleave_with_tensor_index": [-1]}
 # Their other results serve only Paddle's gradients, and its bindings hide them.
 _FIRST_RESULT_ONLY = frozenset(("dropout", "group_norm", "instance_norm", "layer_norm", "roi_pool", "rrelu"))
+_FIRST_RESULT_ONLY |= {"segment_pool", "send_u_recv", "send_ue_recv", "yolo_loss"}
 # Their tensor arrays exist only in programs that are read from files.
 _ON_ARRAYS = ("array_", "create_array", "slice_array")
 # In place, these give their target another shape or dtype.

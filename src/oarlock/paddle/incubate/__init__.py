@@ -2,13 +2,20 @@
 
 import math
 
-from oarlock.errors import OperandError
+from oarlock.errors import ArgumentTypeError, OperandError
 from oarlock.paddle.core.dispatch import apply
 from oarlock.paddle.core.tensor import Tensor
 from oarlock.paddle.tensor.conventions import sizes_of
 from oarlock.paddle.tensor.creation import full
 
-__all__ = ["softmax_mask_fuse", "softmax_mask_fuse_upper_triangle"]
+__all__ = ["identity_loss", "softmax_mask_fuse", "softmax_mask_fuse_upper_triangle"]
+
+
+def identity_loss(x: Tensor, reduction: str | int = "none") -> Tensor:
+    codes = {"sum": 0, "mean": 1, "none": 2}
+    if isinstance(reduction, str) and reduction.lower() not in codes:
+        raise ArgumentTypeError(f"identity_loss: the reduction is one of {', '.join(codes)}, not {reduction!r}")
+    return apply("identity_loss", x, reduction=codes[reduction.lower()] if isinstance(reduction, str) else reduction)
 
 
 def softmax_mask_fuse(x: Tensor, mask: Tensor, name: str | None = None) -> Tensor:

@@ -8,11 +8,16 @@ import numpy as np
 
 from oarlock.errors import OperandError
 from oarlock.ir import Array
+from oarlock.paddle.core.dispatch import apply
 from oarlock.paddle.core.tensor import Tensor
 
 __all__ = ["ClipGradByGlobalNorm", "ClipGradByNorm", "ClipGradByValue"]
 
 ParamsGrads: TypeAlias = Sequence[tuple[Tensor, Tensor | None]]
+
+
+def clip_by_norm(x: Tensor, max_norm: float, name: str | None = None) -> Tensor:
+    return apply("clip_by_norm", x, max_norm=float(max_norm))
 
 
 class ClipGradBase:

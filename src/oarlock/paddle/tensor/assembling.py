@@ -67,15 +67,7 @@ def vander(x: Tensor, n: int | None = None, increasing: bool = False, name: str 
 def fill_diagonal_tensor(
     x: Tensor, y: Tensor, offset: int = 0, dim1: int = 0, dim2: int = 1, name: str | None = None
 ) -> Tensor:
-    matrices = moveaxis(x, [dim1, dim2], [-2, -1])
-    *others, rows, columns = _known_shape(matrices, "fill_diagonal_tensor")
-    places = np.arange(rows * columns).reshape(rows, columns).diagonal(offset)
-    if y.shape != [*others, len(places)]:
-        raise OperandError(f"the diagonal has the shape {[*others, len(places)]}, not {y.shape}")
-    sources = np.arange(rows * columns)
-    sources[places] = rows * columns + np.arange(len(places))
-    both = apply("concat", [reshape(matrices, [*others, rows * columns]), y], -1)
-    return moveaxis(_picked(both, sources.reshape(rows, columns), len(others)), [-2, -1], [dim1, dim2])
+    return apply("fill_diagonal_tensor", x, y, offset=offset, dim1=dim1, dim2=dim2)
 
 
 fill_diagonal_tensor_ = in_place(fill_diagonal_tensor)

@@ -1,9 +1,7 @@
 """Running totals, and differences between neighbours."""
 
-import math
-
-from oarlock.errors import OperandError, UnsupportedError
-from oarlock.ir.types import BOOL, INT64, is_inexact, largest_finite
+from oarlock.errors import OperandError
+from oarlock.ir.types import BOOL, INT64, is_inexact
 from oarlock.operators.arguments import as_axis
 from oarlock.paddle.core.conversion import converted
 from oarlock.paddle.core.dispatch import apply, apply_all
@@ -12,8 +10,7 @@ from oarlock.paddle.core.exports import export_definitions
 from oarlock.paddle.core.mutation import in_place
 from oarlock.paddle.core.promotion import floating
 from oarlock.paddle.core.tensor import Tensor, method
-from oarlock.paddle.tensor.conventions import OPEN_END, flattened, into, narrowed, require_tensor, select, takes_dim
-from oarlock.paddle.tensor.elementwise import logaddexp
+from oarlock.paddle.tensor.conventions import OPEN_END, flattened, into, narrowed, require_tensor, takes_dim
 
 
 def _along(x: Tensor, axis: int | None, dtype: DTypeLike | None = None) -> tuple[Tensor, int]:
@@ -72,16 +69,8 @@ def cummin(
 @method
 @takes_dim
 def logcumsumexp(x: Tensor, axis: int | None = None, dtype: DTypeLike | None = None, name: str | None = None) -> Tensor:
-    """Each round doubles the run of elements that a total covers. No one shift would suit all the totals."""
     x, axis = _along(floating(x), axis, dtype)
-    length = x.shape[axis] if x.ndim else 1
-    if length == -1:
-        raise UnsupportedError(f"logcumsumexp: the size of axis {axis} must be known")
-    for run in (2**power for power in range(max(length - 1, 0).bit_length())):
-        joined = logaddexp(narrowed(x, axis, run, length), narrowed(x, axis, 0, length - run))
-        x = apply("concat", [narrowed(x, axis, 0, run), joined], axis)
-    # Paddle's totals start from the lowest finite number.
-    return select(x == -math.inf, -largest_finite(x._dtype), x)
+    return apply("logcumsumexp", x, axis=axis)
 
 
 def _neighbours(x: Tensor, axis: int) -> tuple[Tensor, Tensor]:

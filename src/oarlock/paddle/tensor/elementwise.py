@@ -16,7 +16,7 @@ from oarlock.paddle.core.tensor import Tensor, method
 from oarlock.paddle.tensor.arithmetic import maximum, minimum
 from oarlock.paddle.tensor.conventions import Operand, also_named, in_place_forms, into, select, stretched
 from oarlock.paddle.tensor.dtype_limits import finfo, iinfo
-from oarlock.paddle.tensor.unary import abs, exp, isinf, isnan, log1p, signbit, sqrt
+from oarlock.paddle.tensor.unary import abs, exp, isinf, isnan, log1p, sqrt
 
 
 @method
@@ -116,8 +116,7 @@ def heaviside(x: Tensor, y: Tensor, name: str | None = None) -> Tensor:
 
 @method
 def copysign(x: Tensor, y: Operand, name: str | None = None) -> Tensor:
-    negative = signbit(y if isinstance(y, Tensor) else Tensor(float(y)))
-    return select(signbit(x) == negative, x, -x)
+    return apply("copysign", x, y if isinstance(y, Tensor) else Tensor(float(y)))
 
 
 @method

@@ -3,7 +3,6 @@
 from typing import Any
 
 from oarlock.errors import ArgumentTypeError, UnsupportedError
-from oarlock.paddle.core.conversion import converted
 from oarlock.paddle.core.dispatch import apply
 from oarlock.paddle.core.dtypes import DTypeLike, as_dtype, float_or
 from oarlock.paddle.core.exports import export_definitions
@@ -39,18 +38,12 @@ def triu(x: Tensor, diagonal: int = 0, name: str | None = None, *, out: Tensor |
     return into(out, _triangle("triu", x, diagonal))
 
 
-def _triangle_places(triangle: str, rows: int, columns: int | None, offset: int, dtype: DTypeLike) -> Tensor:
-    square = apply("full", shape=[rows, rows if columns is None else columns], value=1, dtype=as_dtype("bool"))
-    places = apply("nonzero", apply(triangle, square, diagonal=offset))
-    return converted(apply("transpose", places, perm=[1, 0]), as_dtype(dtype))
-
-
 def tril_indices(row: int, col: int | None, offset: int = 0, dtype: DTypeLike = "int64") -> Tensor:
-    return _triangle_places("tril", row, col, offset, dtype)
+    return apply("tril_indices", rows=row, cols=row if col is None else col, offset=offset, dtype=as_dtype(dtype))
 
 
 def triu_indices(row: int, col: int | None = None, offset: int = 0, dtype: DTypeLike = "int64") -> Tensor:
-    return _triangle_places("triu", row, col, offset, dtype)
+    return apply("triu_indices", row=row, col=row if col is None else col, offset=offset, dtype=as_dtype(dtype))
 
 
 @method

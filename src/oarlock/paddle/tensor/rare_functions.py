@@ -15,7 +15,7 @@ from oarlock.paddle.core.exports import export_definitions
 from oarlock.paddle.core.mutation import in_place, overwrite
 from oarlock.paddle.core.promotion import floating
 from oarlock.paddle.core.tensor import Tensor, method
-from oarlock.paddle.tensor.conventions import listed, named, select, sizes_of
+from oarlock.paddle.tensor.conventions import listed, named, select
 from oarlock.paddle.tensor.creation import linspace
 from oarlock.paddle.tensor.random import normal, normal_, rand_like
 from oarlock.paddle.tensor.reshaping import broadcast_shape
@@ -61,19 +61,13 @@ def renorm(x: Tensor, p: float, axis: int, max_norm: float) -> Tensor:
 
 @method
 def reduce_as(x: Tensor, target: Tensor, name: str | None = None) -> Tensor:
-    extra = x.ndim - target.ndim
-    if extra < 0 or any(size not in (1, own) for size, own in zip(target.shape, x.shape[extra:], strict=True)):
-        raise OperandError(f"reduce_as: {target.shape} does not broadcast to {x.shape}")
-    axes = [*range(extra), *(axis for axis, size in enumerate(target.shape, extra) if size == 1)]
-    return apply("reshape", x.sum(axes) if axes else x.clone(), sizes_of(target))
+    return apply("reduce_as", x, target)
 
 
 @method
 def shard_index(input: Tensor, index_num: int, nshards: int, shard_id: int, ignore_value: int = -1) -> Tensor:
-    if not 0 <= shard_id < nshards:
-        raise OperandError(f"shard_index: shard {shard_id} is not among {nshards}")
-    size = -(-index_num // nshards)
-    return select(input // size == shard_id, input % size, ignore_value)
+    shard = {"index_num": index_num, "nshards": nshards, "shard_id": shard_id}
+    return apply("shard_index", input, ignore_value=ignore_value, **shard)
 
 
 def multiplex(inputs: Sequence[Tensor], index: Tensor, name: str | None = None) -> Tensor:

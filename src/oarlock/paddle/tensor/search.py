@@ -4,7 +4,6 @@ from typing import Any, NamedTuple
 
 from oarlock.errors import OperandError, OperandTypeError
 from oarlock.ir.types import INT32, INT64
-from oarlock.operators.arguments import as_axis
 from oarlock.paddle.core.conversion import as_tensor
 from oarlock.paddle.core.dispatch import apply, apply_all
 from oarlock.paddle.core.dtypes import DTypeLike, as_dtype
@@ -94,15 +93,7 @@ def kthvalue(x: Tensor, k: int, axis: int | None = None, keepdim: bool = False, 
 @takes_dim
 def mode(x: Tensor, axis: int = -1, keepdim: bool = False, name: str | None = None) -> _Found:
     """The smallest of the commonest values, and the last place where it stands."""
-    axis = as_axis(axis, x.ndim)
-    if x.ndim == 0:
-        return topk(x, 1)
-    order = [*(other for other in range(x.ndim) if other != axis), axis]
-    values, places = apply_all("argsort", apply("transpose", x, perm=order), axis=-1, descending=False, stable=True)
-    ends = searchsorted(values, values, right=True)
-    last = ends.take_along_axis(argmax(ends - searchsorted(values, values), -1, keepdim=True), -1) - 1
-    back = [order.index(position) for position in range(x.ndim)]
-    return _without(axis, keepdim, *(part.take_along_axis(last, -1).transpose(back) for part in (values, places)))
+    return _Found(*apply_all("mode", x, axis=int(axis), keepdim=keepdim))
 
 
 @method

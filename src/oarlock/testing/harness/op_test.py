@@ -44,6 +44,7 @@ _STRAY_ATTRIBUTES = {
     "kron": "axis",
     "matmul_v2": "axis",
     "put_along_axis": "broadcast",
+    "reduce_as": "dim",
 }
 
 

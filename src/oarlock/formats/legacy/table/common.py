@@ -1,5 +1,6 @@
 """The legacy names of everyday layers and of matrix products."""
 
+from oarlock.formats.legacy.table.onednn import FC_ON_BYTES, FUSED_CONV, MUL_ON_BYTES
 from oarlock.formats.legacy.translation import Arguments, Translation
 
 
@@ -14,7 +15,7 @@ _NORM = "X:x Scale:scale Bias:bias"
 _BATCH_NORM = _NORM + " Mean:mean Variance:variance MomentumTensor:momentum data_layout:data_format"
 
 TRANSLATIONS: dict[str, Translation] = {
-    **{name: Translation(name, _CONV, ("Output",)) for name in ("conv2d", "depthwise_conv2d")},
+    **{name: Translation(name, _CONV, ("Output",), on_bytes=FUSED_CONV) for name in ("conv2d", "depthwise_conv2d")},
     **{name: Translation(name, _CONV, ("Output",)) for name in ("conv2d_transpose", "depthwise_conv2d_transpose")},
     **{
         name: Translation("batch_norm", _BATCH_NORM, ("Y",), adjust=_for_inference)
@@ -31,7 +32,7 @@ TRANSLATIONS: dict[str, Translation] = {
         adjust=_for_inference,
     ),
     "einsum": Translation("einsum", "Operands*:x"),
-    "fc": Translation("fc", "Input:input W:w Bias:bias"),
+    "fc": Translation("fc", "Input:input W:w Bias:bias", on_bytes=FC_ON_BYTES),
     "group_norm": Translation("group_norm", _NORM + " data_layout:data_format", ("Y",)),
     "label_smooth": Translation("label_smooth", "X:label PriorDist:prior_dist"),
     "log_softmax": Translation("log_softmax"),
@@ -39,7 +40,7 @@ TRANSLATIONS: dict[str, Translation] = {
         "legacy_matmul", _PAIR + " transpose_X:transpose_x transpose_Y:transpose_y", fixed={"head_number": 1}
     ),
     "matmul_v2": Translation("matmul", _PAIR + " trans_x:transpose_x trans_y:transpose_y"),
-    "mul": Translation("matmul_with_flatten", _PAIR),
+    "mul": Translation("matmul_with_flatten", _PAIR, on_bytes=MUL_ON_BYTES),
     "mv": Translation("mv", "X:x Vec:vec"),
     "norm": Translation("norm"),
     "pool2d": Translation("pool2d", "X:x ksize:kernel_size"),

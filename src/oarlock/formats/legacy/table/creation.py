@@ -38,9 +38,11 @@ def _which_triangle(arguments: Arguments) -> str:
 TRANSLATIONS: dict[str, Translation] = {
     "assign_value": Translation("assign_value", "", adjust=_listed_values),
     "bernoulli": Translation("bernoulli"),
+    "binomial": Translation("binomial", "count:count prob:prob", ("out",)),
     "diag_embed": Translation("diag_embed", "Input:input"),
     "diag_v2": Translation("diag"),
     "empty": Translation("empty", _SHAPE, defaults={"shape": [], **_FLOAT32}),
+    "exponential": Translation("legacy_exponential", "X:x lambda:rate"),
     "eye": Translation("eye", "", defaults=_FLOAT32, adjust=_square_by_default),
     "fill_any_like": Translation("full_like", defaults={"value": 0.0}),
     "fill_constant": Translation(
@@ -61,6 +63,7 @@ TRANSLATIONS: dict[str, Translation] = {
     "sequence_mask": Translation("sequence_mask", "X:x maxlen:max_len MaxLenTensor:max_len", ("Y",)),
     "shape": Translation("shape", "Input:x"),
     "size": Translation("numel", "Input:x"),
+    **{name: Translation(name, "", ("out",)) for name in ("tril_indices", "triu_indices")},
     "tril_triu": Translation("tril", adjust=_which_triangle),
     "uniform_random": Translation(
         "uniform",
@@ -69,4 +72,5 @@ TRANSLATIONS: dict[str, Translation] = {
         fixed={"diag_num": 0},
         ignored=("diag_step", "diag_val"),
     ),
+    "uniform_random_inplace": Translation("uniform_inplace"),
 }

@@ -17,12 +17,14 @@ TRANSLATIONS = {
     "multiclass_nms3": Translation("multiclass_nms3", f"{_NMS} RoisNum:rois_num", ("Out", "Index", "NmsRoisNum")),
     "matrix_nms": Translation("matrix_nms", _NMS, ("Out", "Index", "RoisNum")),
     "yolo_box": Translation("yolo_box", "X:x ImgSize:img_size", ("Boxes", "Scores")),
+    "yolov3_loss": Translation("yolo_loss", "X:x GTBox:gt_box GTLabel:gt_label GTScore:gt_score", ("Loss",)),
     "prior_box": Translation("prior_box", "Input:input Image:image", ("Boxes", "Variances")),
     "density_prior_box": Translation("legacy_density_prior_box", "Input:input Image:image", ("Boxes", "Variances")),
     "box_coder": Translation(
         "box_coder", "PriorBox:prior_box PriorBoxVar:prior_box_var TargetBox:target_box", ("OutputBox",)
     ),
     "roi_align": Translation("roi_align", _REGIONS),
+    "psroi_pool": Translation("psroi_pool", _REGIONS),
     "roi_pool": Translation("roi_pool", _REGIONS),
     "distribute_fpn_proposals": Translation(
         "distribute_fpn_proposals",

@@ -23,9 +23,9 @@ _ELEMENTWISE = {
     "pow": "elementwise_pow",
 }
 _KEEP_THEIR_NAMES = """
-    acos acosh asin asinh atan atanh bitwise_not ceil celu cos cosh elu expm1 gelu log10 log1p log2 logit logsigmoid
-    relu round selu share_data sigmoid sign silu sin sinh soft_relu softplus softsign stanh tan tanh_shrink
-    thresholded_relu
+    acos acosh asin asinh atan atanh bitwise_not ceil celu cos cosh elu erfinv expm1 gelu log10 log1p log2 logit
+    logsigmoid relu round selu share_data sigmoid sign silu sin sinh soft_relu softplus softsign stanh tan
+    tanh_shrink thresholded_relu
 """.split()  # noqa: SIM905
 
 TRANSLATIONS: dict[str, Translation] = {
@@ -35,6 +35,7 @@ TRANSLATIONS: dict[str, Translation] = {
     **{f"elementwise_{name}": Translation(name, _PAIR, fixed={"axis": -1}) for name in ("fmax", "fmin", "heaviside")},
     **{f"bitwise_{name}": Translation(f"bitwise_{name}", _PAIR) for name in ("and", "or", "xor")},
     **{name: Translation(name, "x:x y:y", ("out",)) for name in ("bitwise_left_shift", "bitwise_right_shift")},
+    **{name: Translation(name, "x:x", ("out",)) for name in ("i0", "i0e", "i1", "i1e")},
     **{f"{name}_v2": Translation(name) for name in ("isnan", "isinf", "isfinite")},
     **{
         name: Translation(name, "Input:x Other:y Rtol:rtol Atol:atol", adjust=_tolerances)
@@ -44,6 +45,7 @@ TRANSLATIONS: dict[str, Translation] = {
     "brelu": Translation("hardtanh"),
     "cast": Translation("cast", "X:x out_dtype:dtype"),
     "clip": Translation("clip", "X:x Min:min Max:max"),
+    "copysign": Translation("copysign", "x:x y:y", ("out",)),
     "hard_shrink": Translation("hardshrink"),
     "hard_sigmoid": Translation("hardsigmoid"),
     "hard_swish": Translation("hardswish", fixed={"threshold": 6, "scale": 6, "offset": 3}),

@@ -37,6 +37,7 @@ TRANSLATIONS: dict[str, Translation] = {
     **{name: Translation(name, "X:x Index:index") for name in ("gather_nd", "index_sample")},
     "crop_tensor": Translation("crop", "X:x ShapeTensor*:shape Shape:shape OffsetsTensor*:offsets Offsets:offsets"),
     "diagonal": Translation("diagonal", "Input:x"),
+    "fill_diagonal_tensor": Translation("fill_diagonal_tensor", "X:x Y:y"),
     "gather": Translation("gather", "X:x Index:index Axis:axis", ignored=("overwrite",)),
     "index_add": Translation("index_add", "X:x Index:index AddValue:add_value"),
     "index_put": Translation("index_put", "x:x indices*:indices value:value", ("out",)),

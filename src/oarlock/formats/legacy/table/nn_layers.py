@@ -2,7 +2,7 @@
 
 from oarlock.formats.legacy.translation import Translation
 
-_PLAIN = ("channel_shuffle", "lrn", "maxout", "pixel_unshuffle", "temporal_shift")
+_PLAIN = ("channel_shuffle", "gumbel_softmax", "lrn", "maxout", "pixel_unshuffle", "temporal_shift")
 _POOL = "X:x ksize:kernel_size"
 _UNPOOL = "X:x Indices:indices"
 

@@ -6,9 +6,13 @@ _LABELLED = "X:input Label:label"
 
 TRANSLATIONS = {
     "bce_loss": Translation("bce_loss", _LABELLED),
+    "edit_distance": Translation(
+        "edit_distance", "Hyps:hyps Refs:refs HypsLength:hypslength RefsLength:refslength", ("SequenceNum", "Out")
+    ),
     "gather_tree": Translation("gather_tree", "Ids:ids Parents:parents"),
-    "gru": Translation("legacy_gru", "Input:input H0:h0 Weight:weight Bias:bias", ("Hidden",)),
+    "hierarchical_sigmoid": Translation("hsigmoid_loss", "X:x Label:label W:w Bias:bias PathTable:path PathCode:code"),
     "huber_loss": Translation("huber_loss", "X:input Y:label", ("Out", "Residual")),
+    "identity_loss": Translation("identity_loss"),
     "kldiv_loss": Translation("kldiv_loss", "X:x Target:label", ("Loss",)),
     "log_loss": Translation("log_loss", "Predicted:input Labels:label", ("Loss",)),
     "nll_loss": Translation("nll_loss", f"{_LABELLED} Weight:weight", ("Out", "Total_weight")),
@@ -19,5 +23,11 @@ TRANSLATIONS = {
     ),
     "warpctc": Translation(
         "warpctc", "Logits:logits Label:label LogitsLength:logits_length LabelLength:labels_length", ("Loss",)
+    ),
+    "warprnnt": Translation(
+        "warprnnt",
+        "input:input label:label input_lengths:input_lengths label_lengths:label_lengths",
+        ("loss",),
+        ignored=("num_threads",),
     ),
 }

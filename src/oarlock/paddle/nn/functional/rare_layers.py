@@ -3,13 +3,11 @@
 from typing import Any
 
 from oarlock.errors import OperandError
-from oarlock.paddle.core.conversion import converted
 from oarlock.paddle.core.dispatch import apply
 from oarlock.paddle.core.exports import export_definitions
 from oarlock.paddle.core.tensor import Tensor
-from oarlock.paddle.nn.functional.activation import softmax
 from oarlock.paddle.nn.functional.arguments import FORMATS, require_choice, size_of
-from oarlock.paddle.nn.functional.common import dropout, one_hot
+from oarlock.paddle.nn.functional.common import dropout
 from oarlock.paddle.tensor.conventions import narrowed, select, sizes_of
 from oarlock.paddle.tensor.random import rand, rand_like
 
@@ -63,14 +61,7 @@ def gumbel_softmax(
     x: Tensor, temperature: float = 1.0, hard: bool = False, axis: int = -1, name: str | None = None
 ) -> Tensor:
     """With `hard` the result is one-hot, but has the soft one's gradient."""
-    if temperature <= 0:
-        raise OperandError(f"gumbel_softmax: the temperature must be positive, not {temperature}")
-    noise = converted((-rand(sizes_of(x), "float32").clip(1e-10).log()).log(), x._dtype)
-    soft = softmax((x - noise) / temperature, axis)
-    if not hard:
-        return soft
-    chosen = converted(one_hot(soft.argmax(axis), size_of(x, axis)), x._dtype).moveaxis(-1, axis)
-    return apply("add", chosen, soft - soft.detach())
+    return apply("gumbel_softmax", x, temperature=float(temperature), hard=hard, axis=axis)
 
 
 def dropout1d(input: Tensor, p: float = 0.5, training: bool = True, inplace: bool = False) -> Tensor:

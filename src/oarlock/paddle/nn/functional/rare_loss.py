@@ -5,11 +5,11 @@ from collections.abc import Callable, Sequence
 
 from oarlock.errors import OperandError
 from oarlock.ir.types import INT64
-from oarlock.paddle.core.conversion import converted, to_tensor
+from oarlock.paddle.core.conversion import converted
 from oarlock.paddle.core.dispatch import RECORDER, apply
 from oarlock.paddle.core.exports import export_definitions
 from oarlock.paddle.core.tensor import Tensor
-from oarlock.paddle.nn.functional.activation import log_sigmoid, log_softmax, relu
+from oarlock.paddle.nn.functional.activation import log_softmax, relu
 from oarlock.paddle.nn.functional.arguments import size_of
 from oarlock.paddle.nn.functional.common import linear, one_hot
 from oarlock.paddle.nn.functional.loss import binary_cross_entropy_with_logits, indicator, reduced, require_shape
@@ -133,19 +133,10 @@ def hsigmoid_loss(
     is_sparse: bool = False,
     name: str | None = None,
 ) -> Tensor:
-    """As in Paddle, a path that is shorter than the longest costs log 2 for each node that it lacks."""
-    if num_classes < 2 or (path_table is None) != (path_code is None):
-        raise OperandError("hsigmoid_loss needs two classes or more, and path_table and path_code together")
-    if path_table is None or path_code is None:
-        # The classes are the leaves of a complete binary tree, whose nodes count from 1.
-        powers = to_tensor([2**level for level in range((num_classes - 1).bit_length())])
-        ancestors = (converted(label, INT64).reshape([-1, 1]) + num_classes) // powers
-        path_table, path_code = ancestors // 2 - 1, ancestors % 2
-    nodes = path_table.clip(0)
-    scores = (apply("embedding", nodes, weight) * input.unsqueeze(1)).sum(2)
-    scores = scores if bias is None else scores + apply("embedding", nodes, bias.reshape([-1, 1])).squeeze(2)
-    scores = select(converted(path_table < 0, INT64).cumsum(1) == 0, scores.clip(-40, 40), 0)
-    return apply("sum", -log_sigmoid(-scores) - scores * indicator(path_code != 0, scores), [1], keepdim=True)
+    if num_classes < 2:
+        raise OperandError(f"hsigmoid_loss needs two classes or more, not {num_classes}")
+    operands = input, label, weight, bias, path_table, path_code
+    return apply("hsigmoid_loss", *operands, num_classes=num_classes, is_sparse=is_sparse)
 
 
 def adaptive_logs(

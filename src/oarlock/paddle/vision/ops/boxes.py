@@ -6,7 +6,37 @@ from oarlock.errors import OperandError
 from oarlock.paddle.core.dispatch import apply, apply_all
 from oarlock.paddle.core.tensor import Tensor
 
-__all__ = ["box_coder", "matrix_nms", "nms", "prior_box", "yolo_box"]
+__all__ = ["box_coder", "matrix_nms", "nms", "prior_box", "yolo_box", "yolo_loss"]
+
+
+def yolo_loss(
+    x: Tensor,
+    gt_box: Tensor,
+    gt_label: Tensor,
+    anchors: Sequence[int],
+    anchor_mask: Sequence[int],
+    class_num: int,
+    ignore_thresh: float,
+    downsample_ratio: int,
+    gt_score: Tensor | None = None,
+    use_label_smooth: bool = True,
+    name: str | None = None,
+    scale_x_y: float = 1.0,
+) -> Tensor:
+    return apply(
+        "yolo_loss",
+        x,
+        gt_box,
+        gt_label,
+        gt_score,
+        anchors=anchors,
+        anchor_mask=anchor_mask,
+        class_num=class_num,
+        ignore_thresh=ignore_thresh,
+        downsample_ratio=downsample_ratio,
+        use_label_smooth=use_label_smooth,
+        scale_x_y=scale_x_y,
+    )
 
 
 def yolo_box(

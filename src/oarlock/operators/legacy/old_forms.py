@@ -1,4 +1,4 @@
-"""Operators that only the legacy format has. A program that holds one runs, but cannot be saved as PIR."""
+"""Earlier forms of operators that PIR has, with other operands or another meaning."""
 
 from collections.abc import Sequence
 

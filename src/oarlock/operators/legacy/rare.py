@@ -1,17 +1,22 @@
-"""Rare operators of Paddle 1's programs. Like those of `legacy.py`, they run but cannot be saved as PIR."""
+"""Rare operators of Paddle 1's programs."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import reduce
+from itertools import product
 
 import numpy as np
 
 from oarlock import primitives as p
 from oarlock.errors import OperandError
 from oarlock.ir import Condition, Value, require, require_equal
-from oarlock.ir.types import FLOAT32, FLOAT64, dtype_named
+from oarlock.ir.types import FLOAT64
+from oarlock.operators.arguments import require_one_of
+from oarlock.operators.nn.activations import gelu, relu
 from oarlock.operators.nn.classes import cross_entropy_with_softmax
+from oarlock.operators.nn.patches import unfold
 from oarlock.operators.operator import operator
-from oarlock.operators.tensor.arithmetic import widened
+from oarlock.operators.tensor.arithmetic import place_at_axis, widened
+from oarlock.operators.tensor.random_numbers import uniform
 
 
 @operator()
@@ -88,24 +93,44 @@ def legacy_add_position_encoding(x: Value, *, alpha: float = 1.0, beta: float = 
 
 
 @operator()
-def legacy_to_onednn(
-    x: Value, *, scale: float = 1.0, shift: float = 0.0, is_negative_input: bool = False, bfloat16: bool = False
-) -> Value:
-    """Into the bytes, or the bfloat16, that oneDNN's operators read."""
-    _check_scale(scale, shift)
-    moved = p.add(p.multiply(x, scale), shift)
-    if bfloat16:
-        return p.converted(moved, dtype_named("bfloat16"))
-    limits = np.iinfo(np.int8 if is_negative_input and not shift else np.uint8)
-    return p.converted(p.clamp(p.rint(moved), limits.min, limits.max), limits.dtype)
+def legacy_elementwise_with_activation(
+    x: Value,
+    y: Value,
+    *,
+    functor_list: Sequence[str],
+    axis: int = -1,
+    scale: float = 0.0,
+    save_intermediate_out: bool = False,
+) -> list[Value]:
+    """Two functions, the outer one first. An inner activation applies to `y`. The inner result always follows."""
+    combinations = {"elementwise_add": p.add, "elementwise_mul": p.multiply}
+    activations: dict[str, Callable[[Value], Value]] = {"relu": relu, "sigmoid": p.sigmoid, "tanh": p.tanh}
+    activations |= {"scale": lambda x: p.multiply(x, scale), "gelu": lambda x: gelu(x, approximate=True)}
+    pairs = list(product(activations, combinations))
+    require_one_of(tuple(functor_list), [*pairs, *(pair[::-1] for pair in pairs)], "functor_list")
+    outer, inner = functor_list
+    if outer in combinations:
+        activated = activations[inner](y)
+        return [combinations[outer](*place_at_axis(x, activated, axis)), activated]
+    combined = combinations[inner](*place_at_axis(x, y, axis))
+    return [activations[outer](combined), combined]
 
 
 @operator()
-def legacy_from_onednn(x: Value, *, scale: float = 1.0, shift: float = 0.0) -> Value:
-    _check_scale(scale, shift)
-    return p.divide(p.subtract(p.converted(x, FLOAT32), shift), scale)
+def legacy_im2sequence(
+    x: Value,
+    *,
+    kernels: Sequence[int],
+    strides: Sequence[int] = (1, 1),
+    paddings: Sequence[int] = (0, 0, 0, 0),
+) -> Value:
+    """One row for each window of each image."""
+    windows = p.swap_axes(unfold(x, kernel_sizes=kernels, strides=strides, paddings=paddings, dilations=(1, 1)), 1, 2)
+    return p.reshaped(windows, (windows.shape[0] * windows.shape[1], windows.shape[2]))
 
 
-def _check_scale(scale: float, shift: float) -> None:
-    if not scale or not 0 <= shift <= 255:
-        raise OperandError(f"the scale cannot be 0, and the shift is from 0 to 255, but they are {scale} and {shift}")
+@operator()
+def legacy_exponential(x: Value, *, rate: float = 1.0) -> Value:
+    if rate <= 0:
+        raise OperandError(f"the rate must be above 0, not {rate}")
+    return p.converted(p.divide(p.log1p(p.negate(uniform(x.shape, 0, 1, dtype=widened(x).dtype))), -rate), x.dtype)
