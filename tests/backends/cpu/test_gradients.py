@@ -44,6 +44,15 @@ def test_convolution(target, filters, groups, geometry):
     assert ("depthwise_gradient" if filters[1] == 1 else "filter_gradient") in kernels_of(compiled)
 
 
+@pytest.mark.parametrize("channels", [2, 9])
+def test_an_input_with_its_channels_first(target, channels):
+    def layer(x, weight):
+        return conv(p.permuted(x, p.CHANNELS_LAST), p.permuted(p.multiply(weight, 0.1), (2, 3, 1, 0)), 1)
+
+    compiled = Compiled(target, gradients_of(layer), tensor("n", channels, 6, 6), tensor(3, channels, 3, 3))
+    compiled.check(grid(n=[2]))
+
+
 def test_the_weight_of_a_product(target):
     compiled = Compiled(target, gradients_of(p.matmul), tensor("n", "h", 29), tensor(1, 29, 37))
     compiled.check(grid(n=[1, 4], h=[1, 300]), tolerance=1e-4)

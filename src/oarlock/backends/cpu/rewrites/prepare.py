@@ -37,9 +37,11 @@ _WIDEST_BORDER = 16
 
 def prepare(graph: Graph, target: Target, in_bfloats: Callable[[Node], bool] = lambda node: False) -> None:
     builder = FoldingBuilder(graph)
-    rewrite(builder, [merge_parallel, multiply_before_enlarging, gradients.sum_in_chunks, gradients.straighten_pool])
+    rewrite(builder, [merge_parallel, multiply_before_enlarging])
     padders = int8_padding.widen_filters, _pad_thin_images, int8_padding.fill_channels
     rewrite(builder, [*padders, rank_what_is_read, layout.sink_transpose, simplify.merge_views])
+    # Only now, since a transpose would sink through the copies that straighten their operands.
+    rewrite(builder, [gradients.sum_in_chunks, gradients.straighten_pool])
     rewrite(
         builder, [decompose, _reduce_rows_first, transpose_as_reshape, simplify.merge_views, simplify.drop_identities]
     )
