@@ -1,6 +1,9 @@
 """Symbolic sizes against Python's own integers."""
 
 import operator
+import pickle
+import subprocess
+import sys
 
 import numpy as np
 from hypothesis import given, settings
@@ -102,3 +105,11 @@ def test_flatten_and_unflatten_agree_with_numpy(shape, point):
 def test_a_reshape_splits_into_independent_runs_of_axes():
     assert reshape_groups((a, 1, 6, b), (a, 2, 3 * b)) == [([0], [0]), ([2, 3], [1, 2])]
     assert sorted(reshape_groups((a, 4), (b, 2, 2))) == [([0], [0]), ([1], [1, 2])]
+
+
+def test_a_size_from_another_process_is_the_same_key():
+    program = "import pickle, sys; from oarlock.ir import Symbol; h = Symbol('h').size\n"
+    program += "sys.stdout.buffer.write(pickle.dumps({(h + 15) // 16 * h: 'found'}))"
+    stored = pickle.loads(subprocess.check_output([sys.executable, "-c", program]))
+    h = Symbol("h").size
+    assert stored[(h + 15) // 16 * h] == "found"

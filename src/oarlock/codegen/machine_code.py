@@ -14,22 +14,25 @@ llvm.initialize_all_targets()
 llvm.initialize_all_asmprinters()
 
 # llvmlite holds one lock around every call. LLVM needs none between threads that each have their own context.
+_parse_unlocked = ffi.lib.LLVMPY_ParseAssembly._cfn
+_verify_unlocked = ffi.lib.LLVMPY_VerifyModule._cfn
+_run_passes_unlocked = ffi.lib.LLVMPY_RunNewModulePassManager._cfn
 _emit_unlocked = ffi.lib.LLVMPY_TargetMachineEmitToMemory._cfn
 
 # By the digest of their text. Only finished work is kept, so a forked child never waits for its parent's threads.
-_OBJECTS: Recent[tuple[Target, bytes], bytes] = Recent(128)
+_OBJECTS: Recent[tuple[Target, bool, bytes], bytes] = Recent(128)
 
 
-def start_compiling(text: str, target: Target, helpers: Executor) -> Future[bytes]:
+def start_compiling(text: str, target: Target, helpers: Executor, optimized: bool = True) -> Future[bytes]:
     """A text that this process has compiled lately is not compiled again."""
-    key = target, hashlib.sha256(text.encode()).digest()
+    key = target, optimized, hashlib.sha256(text.encode()).digest()
 
     def remember(done: Future[bytes]) -> None:
         if not done.exception():
             _OBJECTS[key] = done.result()
 
     if (code := _OBJECTS.get(key)) is None:
-        future = _start(text, target, helpers)
+        future = _start(text, target, helpers, optimized)
         future.add_done_callback(remember)
     else:
         future = Future()
@@ -37,32 +40,39 @@ def start_compiling(text: str, target: Target, helpers: Executor) -> Future[byte
     return future
 
 
-def _start(text: str, target: Target, helpers: Executor) -> Future[bytes]:
+def _start(text: str, target: Target, helpers: Executor, optimized: bool) -> Future[bytes]:
     """The short steps run here, since a helper would wait for the GIL after each."""
     machine = llvm.Target.from_triple(target.platform.triple).create_target_machine(
         cpu=target.instructions.llvm_cpu,
         features=target.llvm_features,
-        opt=1,
+        opt=int(optimized),
         reloc="pic",
         codemodel="small",
     )
-    context = llvm.create_context()
-    module = llvm.parse_assembly(text, context)
-    module.triple, module.data_layout = machine.triple, str(machine.target_data)
-    module.verify()
     # Kernels are already vector code. All they need is their variables moved from the stack to registers.
     passes = llvm.create_new_module_pass_manager()
     passes.add_sroa_pass()
-    with passes, llvm.create_pass_builder(machine, llvm.create_pipeline_tuning_options()) as builder:
-        passes.run(module, builder)
-    return helpers.submit(_emit, machine, context, module)
+    builder = llvm.create_pass_builder(machine, llvm.create_pipeline_tuning_options())
+    head = f'target datalayout = "{machine.target_data}"\ntarget triple = "{machine.triple}"\n'
+    return helpers.submit(_emit, head + text, machine, llvm.create_context(), passes, builder)
 
 
-def _emit(machine: llvm.TargetMachine, context: llvm.ContextRef, module: llvm.ModuleRef) -> bytes:
-    with machine, context, module, ffi.OutputString() as error:
-        buffer = _emit_unlocked(machine, module, True, error)
-        if not buffer:
-            raise AssertionError(f"LLVM cannot compile the generated code: {error}")
+def _emit(
+    text: str,
+    machine: llvm.TargetMachine,
+    context: llvm.ContextRef,
+    passes: llvm.ModulePassManager,
+    builder: llvm.PassBuilder,
+) -> bytes:
+    with machine, context, passes, builder, ffi.OutputString() as error:
+        if not (parsed := _parse_unlocked(context, text.encode(), error)):
+            raise AssertionError(f"LLVM cannot read the generated code: {error}")
+        with llvm.ModuleRef(parsed, context) as module, ffi.OutputString() as faults:
+            if _verify_unlocked(module, faults):
+                raise AssertionError(f"the generated code is not valid: {faults}")
+            _run_passes_unlocked(passes, module, builder)
+            if not (buffer := _emit_unlocked(machine, module, True, error)):
+                raise AssertionError(f"LLVM cannot compile the generated code: {error}")
         code = ctypes.string_at(ffi.lib.LLVMPY_GetBufferStart(buffer), ffi.lib.LLVMPY_GetBufferSize(buffer))
         ffi.lib.LLVMPY_DisposeMemoryBuffer(buffer)
     return code

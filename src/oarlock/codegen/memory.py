@@ -8,7 +8,7 @@ from oarlock.codegen.registers import Index, Operand, Reg, intrinsic, select
 from oarlock.codegen.types import BFLOAT, BIT, BYTE, F32, HALF, I32, POINTER, U16, Type
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False, slots=True)
 class Pointer:
     """Adding to it counts in elements. With a vector of indices it becomes one address for each lane.
 

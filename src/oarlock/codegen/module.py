@@ -14,11 +14,14 @@ class Module:
         """In one piece, its functions can be local to their object."""
         self.target = target
         self.pending_lines = 0
+        self._in_one_piece = in_one_piece
         self._linkage = "internal" if in_one_piece else "dso_local hidden"
         self._declarations: dict[str, None] = {}
         self._definitions: list[str] = []
         # Those by which later pieces will know the functions of this one.
         self._prototypes: list[str] = []
+        # By their prototypes.
+        self._unoptimized: dict[str, str] = {}
         self._names: dict[Code, str] = {}
         self._routines: set[str] = set()
         self._tables = 0
@@ -34,7 +37,7 @@ class Module:
     ) -> None:
         """Long straight-line code that runs once a call compiles far sooner when it is not `optimized`.
 
-        A `portable` function runs on every CPU of the target's architecture.
+        Such code cannot read a table or a string. A `portable` function runs on every CPU of the target's architecture.
         """
         self._add(name, function.code(), exported, optimized, portable)
 
@@ -61,16 +64,23 @@ class Module:
 
     def take_piece(self) -> str:
         """The text of what has been defined since the last piece."""
+        text = self._text([*self._declarations, *self._unoptimized, *self._definitions])
+        self._declarations |= dict.fromkeys(self._prototypes)
+        self._definitions, self._prototypes, self.pending_lines = [], [], 0
+        return text
+
+    def unoptimized_piece(self) -> str:
+        """It follows the last of the others."""
+        return self._text([*self._declarations, *self._unoptimized.values()])
+
+    def _text(self, lines: Sequence[str]) -> str:
         width, common = 32 * self.target.lanes, f'nounwind "no-builtins" {self.target.platform.function_attributes}'
         oldest_cpu = self.target.architecture.oldest_cpu
         attributes = [
             f'attributes #0 = {{ {common} "min-legal-vector-width"="{width}" "prefer-vector-width"="{width}" }}',
             f'attributes #1 = {{ {common} "target-cpu"="{oldest_cpu}" "target-features"="" }}',
         ]
-        text = "\n".join([*self._declarations, *self._definitions, *attributes])
-        self._declarations |= dict.fromkeys(self._prototypes)
-        self._definitions, self._prototypes, self.pending_lines = [], [], 0
-        return text
+        return "\n".join([*lines, *attributes])
 
     def _add(
         self, name: str, code: Code, exported: bool = False, optimized: bool = True, portable: bool = False
@@ -83,8 +93,12 @@ class Module:
         head = f"{'dso_local' if exported else self._linkage} {code.result or 'void'} @{name}"
         head += f"({code.parameters}) #{int(portable)}"
         head += "" if optimized else " noinline optnone"
+        definition = f"define {head} {{\n{code.body}\n{'unreachable' if code.result else 'ret void'}\n}}"
+        if not optimized and not self._in_one_piece:
+            self._unoptimized[f"declare {head}"] = definition
+            return
         self._prototypes.append(f"declare {head}")
-        self._definitions.append(f"define {head} {{\n{code.body}\n{'unreachable' if code.result else 'ret void'}\n}}")
+        self._definitions.append(definition)
         self.pending_lines += code.body.count("\n")
 
     def _constant(self, value: str) -> str:

@@ -11,7 +11,7 @@ import math
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import TypeAlias
+from typing import Any, Final, TypeAlias
 
 from oarlock.ir.cached import cached_property
 
@@ -36,7 +36,7 @@ class Symbol:
     def __hash__(self) -> int:
         return hash(self.name)
 
-    @property
+    @cached_property
     def text(self) -> str:
         return self.name
 
@@ -91,34 +91,50 @@ Atom: TypeAlias = Symbol | SizeFunction
 Monomial: TypeAlias = tuple[Atom, ...]
 
 
-@dataclass(frozen=True, repr=False)
 class Expr:
-    """A sum of products of atoms, each with a non-zero integer coefficient."""
+    """A sum of products of atoms, each with a non-zero integer coefficient.
 
-    terms: tuple[tuple[Monomial, int], ...]
+    A load makes tens of thousands, and hashes each several times. So it has slots, and keeps what it has worked out.
+    """
+
+    __slots__ = ("_hash", "_symbols", "_text", "terms")
+
+    def __init__(self, terms: tuple[tuple[Monomial, int], ...]) -> None:
+        self.terms: Final = terms
+        self._hash = hash(terms)
+        self._text: str | None = None
+        self._symbols: frozenset[Symbol] | None = None
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # Another process hashes names differently.
+        return Expr, (self.terms,)
 
     def __hash__(self) -> int:
-        return hash(self.text)
+        return self._hash
 
     def __eq__(self, other: object) -> bool:
-        return self is other or (isinstance(other, Expr) and self.terms == other.terms)
+        return type(other) is Expr and self._hash == other._hash and self.terms == other.terms
 
     def __repr__(self) -> str:
         return self.text
 
-    @cached_property
+    @property
     def text(self) -> str:
-        text = ""
-        for monomial, coefficient in self.terms:
-            factors = [atom.text for atom in monomial]
-            if abs(coefficient) != 1 or not factors:
-                factors.insert(0, str(abs(coefficient)))
-            text += (" - " if coefficient < 0 else " + ") + "*".join(factors)
-        return text[3:] if text[1] == "+" else "-" + text[3:]
+        if self._text is None:
+            text = ""
+            for monomial, coefficient in self.terms:
+                factors = [atom.text for atom in monomial]
+                if abs(coefficient) != 1 or not factors:
+                    factors.insert(0, str(abs(coefficient)))
+                text += (" - " if coefficient < 0 else " + ") + "*".join(factors)
+            self._text = text[3:] if text[1] == "+" else "-" + text[3:]
+        return self._text
 
-    @cached_property
+    @property
     def symbols(self) -> frozenset[Symbol]:
-        return frozenset().union(*(atom.symbols for atom in self.atoms()))
+        if self._symbols is None:
+            self._symbols = frozenset().union(*(atom.symbols for atom in self.atoms()))
+        return self._symbols
 
     def atoms(self) -> Iterator[Atom]:
         return (atom for monomial, _ in self.terms for atom in monomial)
@@ -176,10 +192,11 @@ def from_terms(terms: Iterable[tuple[Monomial, int]]) -> Size:
     for monomial, coefficient in terms:
         totals[monomial] = totals.get(monomial, 0) + coefficient
     kept = [term for term in totals.items() if term[1]]
-    if not any(monomial for monomial, _ in kept):
+    if not kept or (len(kept) == 1 and not kept[0][0]):
         return totals.get((), 0)
     # Highest degree first: a monomial order, as long division needs.
-    kept.sort(key=lambda term: (-len(term[0]), [atom.text for atom in term[0]]))
+    if len(kept) > 1:
+        kept.sort(key=lambda term: (-len(term[0]), [atom.text for atom in term[0]]))
     return Expr(tuple(kept))
 
 
@@ -239,6 +256,7 @@ def proved_at_least(a: Size, b: Size) -> bool:
     return False
 
 
+@_remembered
 def bounds(size: Size) -> Bounds:
     """An interval that holds every value of `size`. It may be wider than the true range."""
     total_low: float = 0
@@ -312,6 +330,8 @@ def _sum(a: Expr, b: Size) -> Size:
 
 @_remembered
 def _product(a: Expr, b: Size) -> Size:
+    if not isinstance(b, Expr):
+        return Expr(tuple([(monomial, factor * int(b)) for monomial, factor in a.terms])) if b else 0
     pairs = ((mine + theirs, x * y) for mine, x in a.terms for theirs, y in terms_of(b))
     return from_terms((tuple(sorted(atoms, key=_atom_order)), factor) for atoms, factor in pairs)
 

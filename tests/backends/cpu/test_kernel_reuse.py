@@ -1,5 +1,7 @@
 """Groups of one structure share a kernel, in one model and across models, and no others do."""
 
+import re
+
 import numpy as np
 import pytest
 
@@ -52,6 +54,13 @@ def test_a_model_with_other_weights_needs_no_new_code(target, forget, monkeypatc
     emitted, compiled = calls_of(monkeypatch, kernels, "emit_kernel"), calls_of(monkeypatch, machine_code, "_emit")
     Compiled(target, lambda x: layer(x, 1), IMAGE).check(SIZES)
     assert emitted == compiled == []
+
+
+def test_the_pool_is_compiled_once_for_all_models(targets, forget, monkeypatch):
+    compiled = calls_of(monkeypatch, machine_code, "_emit")
+    for function in (p.softmax, p.tanh):
+        Compiled(targets[0], function, IMAGE).check(SIZES)
+    assert sum(bool(re.search("define .*@run_bands", text)) for text, *_ in compiled) == 1
 
 
 def test_another_model_shares_a_kernel_and_its_image_does_not_show_it(targets, forget, monkeypatch):

@@ -70,20 +70,24 @@ class CpuBackend:
         # LLVM and NumPy both leave the GIL free for most of their time.
         with Helpers(_MOST_HELPERS) as helpers:
 
-            def hand_over(least_lines: int = _LINES_PER_PIECE) -> None:
+            def hand_over(least_lines: int) -> None:
                 if module.pending_lines > least_lines:
                     pieces.append(start_compiling(module.take_piece(), self.target, helpers))
 
             symbols, steps, constants, layout = self.generate(segment, module, progress, hand_over)
             hand_over(0)
+            pieces.append(start_compiling(module.unoptimized_piece(), self.target, helpers, optimized=False))
             weights = constants.pack()
         code = link([piece.result() for piece in pieces]), weights, [value.type for value in segment.outputs], steps
         return SteeredSegment(*code, layout) if layout else NativeSegment(*code, symbols)
 
     def generate(
-        self, segment: Graph, module: Module, progress: Progress, after_kernel: Callable[[], None] = lambda: None
+        self, segment: Graph, module: Module, progress: Progress, hand_over: Callable[[int], None] = lambda lines: None
     ) -> Generated:
-        """Defines the segment's kernels, the pool and the entry functions in `module`."""
+        """Defines the segment's kernels, the pool and the entry functions in `module`.
+
+        `hand_over` may take a piece of it, if that would have more than so many lines.
+        """
         weights, steps = Weights(), list[Step]()
 
         def define_block(block: Graph, name: str, within: tuple[str, ...]) -> list[Symbol]:
@@ -98,10 +102,13 @@ class CpuBackend:
                 # No one counts a loop's turns.
                 step = group.describe(self.name, launch.function, 0 if in_loop else launch.flops)
                 steps.append(replace(step, within=within))
-                after_kernel()
+                hand_over(_LINES_PER_PIECE)
+            hand_over(_LINES_PER_PIECE // 4)
             return define_entry(module, block, make_schedule(chains, launches, storage, first_step), name, in_loop)
 
         define_shared(module)
+        # By itself, this piece is the same for every segment, and so is compiled once in a process.
+        hand_over(0)
         if not any(isinstance(node.op, p.Control) for node in segment.nodes):
             return Generated(define_block(segment, abi.RUN, ()), steps, weights, None)
         layout = define_steering(
