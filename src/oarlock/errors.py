@@ -46,8 +46,8 @@ class OperandTypeError(OperandError, TypeError):
     """An operator was given a dtype that it does not take."""
 
 
-class ArgumentTypeError(OarlockError, TypeError):
-    """A function was given an argument of a type, or a tensor of a dtype, that it does not take."""
+class ArgumentTypeError(OarlockError, TypeError, ValueError):
+    """A function was given a type or a dtype that it does not take. Paddle raises either kind, by the mode."""
 
 
 class StateError(OarlockError, RuntimeError):

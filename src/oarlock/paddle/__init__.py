@@ -2,6 +2,8 @@
 
 from math import e, inf, nan, pi
 
+from oarlock.paddle.tensor.publishing import publish_methods as _publish_methods
+from oarlock.paddle.tensor.publishing import publish as _publish
 from oarlock.paddle import (
     _C_ops,
     autograd,
@@ -79,4 +81,6 @@ _offer_on_first_use(
     hapi=("Model", "flops", "summary"),
     amp=("autocast", "get_autocast_cpu_dtype", "get_autocast_dtype", "get_autocast_gpu_dtype", "is_autocast_enabled"),
 )
+_publish(globals())
+_publish_methods()
 _explain_absences()

@@ -6,6 +6,7 @@ from typing import Any
 from oarlock.errors import ArgumentTypeError, OperandError
 from oarlock.ir.types import complex_dtype, is_complex
 from oarlock.operators.arguments import as_axis
+from oarlock.paddle.tensor.publishing import publish
 from oarlock.paddle.core.conversion import converted
 from oarlock.paddle.core.dispatch import apply
 from oarlock.paddle.core.dtypes import DTypeLike, float_or
@@ -131,3 +132,4 @@ def ifftshift(x: Tensor, axes: Axes = None, name: str | None = None) -> Tensor:
 
 
 export_definitions(globals())
+publish(globals())

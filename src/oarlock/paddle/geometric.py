@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 
+from oarlock.paddle.tensor.publishing import publish
 from oarlock.paddle.core.dispatch import apply
 from oarlock.paddle.core.exports import export_definitions, renamed
 from oarlock.paddle.core.tensor import Tensor
@@ -70,3 +71,4 @@ def send_uv(
 
 
 export_definitions(globals())
+publish(globals())

@@ -2,6 +2,7 @@
 
 from oarlock.errors import OperandError
 from oarlock.ir.types import FLOAT64, complex_dtype, is_complex
+from oarlock.paddle.tensor.publishing import publish
 from oarlock.paddle.core.conversion import converted
 from oarlock.paddle.core.promotion import floating
 from oarlock.paddle.core.refusals import needs_gpu
@@ -80,3 +81,6 @@ def matrix_exp(x: Tensor, name: str | None = None) -> Tensor:
         [halvings, series + identity],
     )
     return converted(result, x._dtype)
+
+
+publish(globals())

@@ -3,6 +3,7 @@
 from oarlock.errors import OperandError
 from oarlock.ir import DType
 from oarlock.ir.types import is_complex, real_dtype
+from oarlock.paddle.tensor.publishing import publish
 from oarlock.paddle import fft
 from oarlock.paddle.core.dispatch import apply
 from oarlock.paddle.core.exports import export_definitions
@@ -88,3 +89,4 @@ def istft(
 
 
 export_definitions(globals())
+publish(globals())

@@ -1,5 +1,6 @@
 """The functions on tensors, by family. Importing one also gives the tensor its methods."""
 
+from oarlock.paddle.tensor.publishing import publish as _publish
 from oarlock.paddle.tensor.arithmetic import *
 from oarlock.paddle.tensor.array import *
 from oarlock.paddle.tensor.assembling import *
@@ -19,3 +20,5 @@ from oarlock.paddle.tensor.rare_functions import *
 from oarlock.paddle.tensor.search import *
 from oarlock.paddle.tensor.stat import *
 from oarlock.paddle.tensor.token_choice import *
+
+_publish(globals())

@@ -16,9 +16,6 @@ from oarlock.paddle.core.places import Place, as_place
 from oarlock.paddle.core.promotion import promoted
 from oarlock.paddle.core.tensor import Tensor, method
 
-Arguments = ParamSpec("Arguments")
-Result = TypeVar("Result")
-
 Operand: TypeAlias = Tensor | float
 Axes: TypeAlias = int | Sequence[int] | Tensor | None
 ShapeLike: TypeAlias = int | Sequence[int | Tensor] | Tensor
@@ -51,18 +48,6 @@ def created(
 def named(name: str, function: Function) -> Function:
     """Makes a function from a factory into the method of that name."""
     return method(renamed(function, name))
-
-
-def takes_dim(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
-    """Paddle also takes the keyword `dim` for `axis`."""
-
-    @functools.wraps(function)
-    def call(*arguments: Arguments.args, **options: Arguments.kwargs) -> Result:
-        if "dim" in options and "axis" not in options:
-            options["axis"] = options.pop("dim")
-        return function(*arguments, **options)
-
-    return call
 
 
 def require_tensor(x: object, function: str) -> None:

@@ -10,7 +10,7 @@ from oarlock.paddle.core.exports import export_definitions
 from oarlock.paddle.core.mutation import in_place
 from oarlock.paddle.core.promotion import floating
 from oarlock.paddle.core.tensor import Tensor, method
-from oarlock.paddle.tensor.conventions import OPEN_END, flattened, into, narrowed, require_tensor, takes_dim
+from oarlock.paddle.tensor.conventions import OPEN_END, flattened, into, narrowed, require_tensor
 
 
 def _along(x: Tensor, axis: int | None, dtype: DTypeLike | None = None) -> tuple[Tensor, int]:
@@ -20,7 +20,6 @@ def _along(x: Tensor, axis: int | None, dtype: DTypeLike | None = None) -> tuple
 
 
 @method
-@takes_dim
 def cumsum(
     x: Tensor,
     axis: int | Tensor | None = None,
@@ -49,7 +48,6 @@ def cumprod(
 
 
 @method
-@takes_dim
 def cummax(
     x: Tensor, axis: int | None = None, dtype: DTypeLike = "int64", name: str | None = None
 ) -> tuple[Tensor, ...]:
@@ -58,7 +56,6 @@ def cummax(
 
 
 @method
-@takes_dim
 def cummin(
     x: Tensor, axis: int | None = None, dtype: DTypeLike = "int64", name: str | None = None
 ) -> tuple[Tensor, ...]:
@@ -67,7 +64,6 @@ def cummin(
 
 
 @method
-@takes_dim
 def logcumsumexp(x: Tensor, axis: int | None = None, dtype: DTypeLike | None = None, name: str | None = None) -> Tensor:
     x, axis = _along(floating(x), axis, dtype)
     return apply("logcumsumexp", x, axis=axis)
@@ -80,7 +76,6 @@ def _neighbours(x: Tensor, axis: int) -> tuple[Tensor, Tensor]:
 
 
 @method
-@takes_dim
 def diff(
     x: Tensor,
     n: int = 1,

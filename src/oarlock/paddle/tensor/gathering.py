@@ -2,14 +2,14 @@
 
 from collections.abc import Sequence
 
-from oarlock.errors import OperandError
+from oarlock.errors import ArgumentTypeError, OperandError
 from oarlock.ir.types import INT64, UNKNOWN
 from oarlock.paddle.core.conversion import as_tensor
 from oarlock.paddle.core.dispatch import apply
 from oarlock.paddle.core.elementwise import binary
 from oarlock.paddle.core.exports import export_definitions
 from oarlock.paddle.core.tensor import Tensor, method
-from oarlock.paddle.tensor.conventions import sizes_of, takes_dim
+from oarlock.paddle.tensor.conventions import sizes_of
 from oarlock.paddle.tensor.integer_arguments import (
     Int,
     Ints,
@@ -76,15 +76,20 @@ def _window(x: Tensor, ranges: dict[int, tuple[Int, Int]], function: str) -> Ten
 
 
 @method
-def gather(x: Tensor, index: Int, axis: Int | None = None, name: str | None = None) -> Tensor:
+def gather(
+    x: Tensor, index: Int, axis: Int | None = None, name: str | None = None, *, dim: int | None = None
+) -> Tensor:
     """An index of rank 0 drops the axis. Paddle also takes PyTorch's form, `gather(input, dim, index)`."""
+    if dim is not None:
+        if axis is not None:
+            raise ArgumentTypeError("gather: takes 'axis' or 'dim', not both")
+        return take_along_axis(x, as_tensor(index), dim, broadcast=False)
     if isinstance(index, int) and isinstance(axis, Tensor):
         return take_along_axis(x, axis, index, broadcast=False)
     return apply("gather", x, as_tensor(index), 0 if axis is None else integer(axis, "gather: 'axis'"))
 
 
 @method
-@takes_dim
 def index_select(x: Tensor, index: Int, axis: Int = 0, name: str | None = None) -> Tensor:
     """Paddle also takes PyTorch's form, `index_select(input, dim, index)`."""
     if isinstance(index, int) and isinstance(axis, Tensor):
@@ -104,7 +109,6 @@ def index_sample(x: Tensor, index: Tensor) -> Tensor:
 
 
 @method
-@takes_dim
 def take_along_axis(arr: Tensor, indices: Tensor, axis: int, broadcast: bool = True) -> Tensor:
     axis = shared_axis(arr, indices, axis, "take_along_axis")
     if broadcast:

@@ -8,7 +8,7 @@ from oarlock.ir.types import UNKNOWN
 from oarlock.paddle.core.dispatch import apply, apply_all
 from oarlock.paddle.core.exports import export_definitions
 from oarlock.paddle.core.tensor import Tensor, method
-from oarlock.paddle.tensor.conventions import into, takes_dim
+from oarlock.paddle.tensor.conventions import into
 from oarlock.paddle.tensor.integer_arguments import Int, axis_of, constants, integer, integers
 from oarlock.paddle.tensor.reshaping import atleast_1d, atleast_2d, atleast_3d, reshape
 
@@ -22,7 +22,6 @@ def _pieces(x: Sequence[Tensor], function: str) -> Sequence[Tensor]:
     return x
 
 
-@takes_dim
 def concat(x: Sequence[Tensor], axis: Int = 0, name: str | None = None, *, out: Tensor | None = None) -> Tensor:
     result = apply("concat", _pieces(x, "concat"), integer(axis, "concat: 'axis'"))
     return into(out, result)
@@ -31,7 +30,6 @@ def concat(x: Sequence[Tensor], axis: Int = 0, name: str | None = None, *, out: 
 cat = concat
 
 
-@takes_dim
 def stack(x: Sequence[Tensor], axis: int = 0, name: str | None = None, *, out: Tensor | None = None) -> Tensor:
     result = apply("stack", _pieces(x, "stack"), axis=int(integer(axis, "stack: 'axis'")))
     return into(out, result)
@@ -58,7 +56,6 @@ def column_stack(x: Sequence[Tensor], name: str | None = None) -> Tensor:
 
 
 @method
-@takes_dim
 def split(x: Tensor, num_or_sections: Int | Sequence[Int], axis: Int = 0, name: str | None = None) -> list[Tensor]:
     """A count must divide the size. Sections must add up to it, and one of them may be -1."""
     axis = integer(axis, "split: 'axis'")
@@ -68,13 +65,11 @@ def split(x: Tensor, num_or_sections: Int | Sequence[Int], axis: Int = 0, name: 
 
 
 @method
-@takes_dim
 def chunk(x: Tensor, chunks: int, axis: Int = 0, name: str | None = None) -> list[Tensor]:
     return split(x, chunks, axis)
 
 
 @method
-@takes_dim
 def unbind(input: Tensor, axis: int = 0) -> list[Tensor]:
     return apply_all("unbind", input, axis=axis_of(input, axis, "unbind: 'axis'"))
 

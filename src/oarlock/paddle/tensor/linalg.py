@@ -12,7 +12,7 @@ from oarlock.paddle.core.promotion import promoted
 from oarlock.paddle.core.tensor import Tensor, method
 from oarlock.paddle.tensor.arithmetic import attach_operator
 from oarlock.paddle.tensor.contraction import einsum, tensordot
-from oarlock.paddle.tensor.conventions import flattened, into, sizes_of, takes_dim
+from oarlock.paddle.tensor.conventions import flattened, into, sizes_of
 from oarlock.paddle.tensor.decompositions import *  # noqa: F403
 from oarlock.paddle.tensor.linear_systems import *  # noqa: F403
 from oarlock.paddle.tensor.norms import cdist, dist, norm
@@ -86,7 +86,6 @@ def dot(x: Tensor, y: Tensor, name: str | None = None, *, out: Tensor | None = N
     return into(out, _sum_along(x * y, -1))
 
 
-@takes_dim
 def vecdot(x: Tensor, y: Tensor, axis: int = -1, name: str | None = None) -> Tensor:
     return apply("sum", (apply("conj", x) if is_complex(x._dtype) else x) * y, [axis], dtype=None, keepdim=False)
 
@@ -138,7 +137,6 @@ def matrix_power(x: Tensor, n: int, name: str | None = None) -> Tensor:
 
 
 @method
-@takes_dim
 def cross(x: Tensor, y: Tensor, axis: int | None = _ANY_AXIS, name: str | None = None) -> Tensor:
     _require_same("cross", x.shape, y.shape)
     if x.ndim == 0:

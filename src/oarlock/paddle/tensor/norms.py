@@ -10,12 +10,11 @@ from oarlock.paddle.core.conversion import converted
 from oarlock.paddle.core.dispatch import apply
 from oarlock.paddle.core.dtypes import DTypeLike, as_dtype
 from oarlock.paddle.core.tensor import Tensor, method
-from oarlock.paddle.tensor.conventions import Axes, into, listed, positive_axes, select, takes_dim
+from oarlock.paddle.tensor.conventions import Axes, into, listed, positive_axes, select
 
 __all__ = ["cdist", "dist", "matrix_norm", "norm", "vector_norm"]
 
 
-@takes_dim
 def vector_norm(
     x: Tensor,
     p: float = 2.0,
@@ -49,7 +48,6 @@ def _singular_norm(x: Tensor, p: float | str, axes: list[int]) -> Tensor:
     return apply("unsqueeze", values.sum(-1) if p == "nuc" else values[..., 0 if p == 2 else -1], sorted(axes))
 
 
-@takes_dim
 def matrix_norm(
     x: Tensor, p: float | str = "fro", axis: Sequence[int] = (-2, -1), keepdim: bool = False, name: str | None = None
 ) -> Tensor:
@@ -69,7 +67,6 @@ def matrix_norm(
 
 
 @method
-@takes_dim
 def norm(
     x: Tensor,
     p: float | str | None = None,

@@ -6,11 +6,10 @@ from oarlock.paddle.core.dispatch import apply, dispatch
 from oarlock.paddle.core.dtypes import DTypeLike, as_dtype
 from oarlock.paddle.core.exports import export_definitions
 from oarlock.paddle.core.tensor import Tensor, method
-from oarlock.paddle.tensor.conventions import Axes, into, listed, positive_axes, select, takes_dim
+from oarlock.paddle.tensor.conventions import Axes, into, listed, positive_axes, select
 
 
 @method
-@takes_dim
 def sum(
     x: Tensor,
     axis: Axes = None,
@@ -26,7 +25,6 @@ def sum(
 
 
 @method
-@takes_dim
 def mean(
     x: Tensor,
     axis: Axes = None,
@@ -52,7 +50,6 @@ def min(x: Tensor, axis: Axes = None, keepdim: bool = False, name: str | None = 
 
 
 @method
-@takes_dim
 def amax(
     x: Tensor, axis: Axes = None, keepdim: bool = False, name: str | None = None, *, out: Tensor | None = None
 ) -> Tensor:
@@ -60,7 +57,6 @@ def amax(
 
 
 @method
-@takes_dim
 def amin(
     x: Tensor, axis: Axes = None, keepdim: bool = False, name: str | None = None, *, out: Tensor | None = None
 ) -> Tensor:
@@ -68,7 +64,6 @@ def amin(
 
 
 @method
-@takes_dim
 def prod(
     x: Tensor,
     axis: Axes = None,
@@ -82,7 +77,6 @@ def prod(
 
 
 @method
-@takes_dim
 def all(
     x: Tensor, axis: Axes = None, keepdim: bool = False, name: str | None = None, *, out: Tensor | None = None
 ) -> Tensor:
@@ -90,7 +84,6 @@ def all(
 
 
 @method
-@takes_dim
 def any(
     x: Tensor, axis: Axes = None, keepdim: bool = False, name: str | None = None, *, out: Tensor | None = None
 ) -> Tensor:
@@ -98,7 +91,6 @@ def any(
 
 
 @method
-@takes_dim
 def logsumexp(
     x: Tensor, axis: Axes = None, keepdim: bool = False, name: str | None = None, *, out: Tensor | None = None
 ) -> Tensor:
@@ -107,7 +99,6 @@ def logsumexp(
 
 
 @method
-@takes_dim
 def nansum(
     x: Tensor, axis: Axes = None, dtype: DTypeLike | None = None, keepdim: bool = False, name: str | None = None
 ) -> Tensor:
@@ -115,13 +106,11 @@ def nansum(
 
 
 @method
-@takes_dim
 def nanmean(x: Tensor, axis: Axes = None, keepdim: bool = False, name: str | None = None) -> Tensor:
     return nansum(x, axis, keepdim=keepdim) / converted(sum(x == x, axis, keepdim=keepdim), x._dtype)
 
 
 @method
-@takes_dim
 def count_nonzero(x: Tensor, axis: Axes = None, keepdim: bool = False, name: str | None = None) -> Tensor:
     return sum(converted(x, BOOL), axis, INT64, keepdim)
 

@@ -11,7 +11,6 @@ from oarlock.paddle.core.conversion import to_tensor
 from oarlock.paddle.core.dispatch import RECORDER, apply, apply_all
 from oarlock.paddle.core.dtypes import DTypeLike, as_dtype
 from oarlock.paddle.core.tensor import Tensor, method
-from oarlock.paddle.tensor.conventions import takes_dim
 from oarlock.paddle.tensor.integer_arguments import Int, Ints, axis_of, constants, integer, integers
 from oarlock.paddle.tensor.reshaping import flatten, swapaxes
 
@@ -40,7 +39,6 @@ def roll(x: Tensor, shifts: Ints, axis: int | Sequence[int] | None = None, name:
 
 
 @method
-@takes_dim
 def repeat_interleave(
     x: Tensor, repeats: Int, axis: int | None = None, name: str | None = None, *, output_size: int | None = None
 ) -> Tensor:

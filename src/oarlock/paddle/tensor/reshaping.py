@@ -10,7 +10,7 @@ from oarlock.paddle.core.dispatch import apply, apply_all
 from oarlock.paddle.core.exports import export_definitions
 from oarlock.paddle.core.mutation import in_place
 from oarlock.paddle.core.tensor import Tensor, method
-from oarlock.paddle.tensor.conventions import sizes_of, takes_dim
+from oarlock.paddle.tensor.conventions import sizes_of
 from oarlock.paddle.tensor.integer_arguments import (
     Int,
     Ints,
@@ -61,14 +61,12 @@ def unflatten(x: Tensor, axis: int, shape: Ints, name: str | None = None) -> Ten
 
 
 @method
-@takes_dim
 def squeeze(x: Tensor, axis: Ints | None = None, name: str | None = None) -> Tensor:
     """A named axis whose size is not 1 stays."""
     return apply("squeeze", x, [] if axis is None else integers(axis, "squeeze: 'axis'"))
 
 
 @method
-@takes_dim
 def unsqueeze(x: Tensor, axis: Ints, name: str | None = None) -> Tensor:
     """Axes apply one at a time, each to the shape so far."""
     return apply("unsqueeze", x, integers(axis, "unsqueeze: 'axis'"))

@@ -11,7 +11,7 @@ from oarlock.paddle.core.exports import export_definitions
 from oarlock.paddle.core.mutation import overwrite
 from oarlock.paddle.core.promotion import compared
 from oarlock.paddle.core.tensor import Tensor, method
-from oarlock.paddle.tensor.conventions import Operand, into, narrowed, select, takes_dim
+from oarlock.paddle.tensor.conventions import Operand, into, narrowed, select
 
 
 class _Found(NamedTuple):
@@ -26,7 +26,6 @@ def _position(operator: str, x: Tensor, axis: int | Tensor | None, keepdim: bool
 
 
 @method
-@takes_dim
 def argmax(
     x: Tensor, axis: int | None = None, keepdim: bool = False, dtype: DTypeLike = INT64, name: str | None = None
 ) -> Tensor:
@@ -34,7 +33,6 @@ def argmax(
 
 
 @method
-@takes_dim
 def argmin(
     x: Tensor, axis: int | None = None, keepdim: bool = False, dtype: DTypeLike = INT64, name: str | None = None
 ) -> Tensor:
@@ -42,7 +40,6 @@ def argmin(
 
 
 @method
-@takes_dim
 def argsort(
     x: Tensor, axis: int = -1, descending: bool = False, stable: bool = False, name: str | None = None
 ) -> Tensor:
@@ -60,7 +57,6 @@ def msort(input: Tensor, *, out: Tensor | None = None) -> Tensor:
 
 
 @method
-@takes_dim
 def topk(
     x: Tensor,
     k: int | Tensor,
@@ -80,7 +76,6 @@ def _without(axis: int, keepdim: bool, *found: Tensor) -> _Found:
 
 
 @method
-@takes_dim
 def kthvalue(x: Tensor, k: int, axis: int | None = None, keepdim: bool = False, name: str | None = None) -> _Found:
     if k < 1:
         raise OperandError(f"kthvalue: k counts from 1, but is {k}")
@@ -90,7 +85,6 @@ def kthvalue(x: Tensor, k: int, axis: int | None = None, keepdim: bool = False, 
 
 
 @method
-@takes_dim
 def mode(x: Tensor, axis: int = -1, keepdim: bool = False, name: str | None = None) -> _Found:
     """The smallest of the commonest values, and the last place where it stands."""
     return _Found(*apply_all("mode", x, axis=int(axis), keepdim=keepdim))

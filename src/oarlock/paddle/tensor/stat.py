@@ -11,13 +11,12 @@ from oarlock.paddle.core.conversion import as_tensor, converted
 from oarlock.paddle.core.dispatch import apply, apply_all
 from oarlock.paddle.core.promotion import floating
 from oarlock.paddle.core.tensor import Tensor, method
-from oarlock.paddle.tensor.conventions import Axes, flattened, into, positive_axes, select, takes_dim
+from oarlock.paddle.tensor.conventions import Axes, flattened, into, positive_axes, select
 
 __all__ = ["bincount", "corrcoef", "cov", "histogram", "median", "nanmedian", "nanquantile", "quantile", "std", "var"]
 
 
 @method
-@takes_dim
 def var(
     x: Tensor,
     axis: Axes = None,
@@ -40,7 +39,6 @@ def var(
 
 
 @method
-@takes_dim
 def std(x: Tensor, axis: Axes = None, unbiased: bool = True, keepdim: bool = False, name: str | None = None) -> Tensor:
     return apply("sqrt", floating(var(x, axis, unbiased, keepdim)))
 
@@ -135,7 +133,6 @@ def _quantile(rows: _Rows, q: float | Sequence[float] | Tensor, interpolation: s
 
 
 @method
-@takes_dim
 def quantile(
     x: Tensor,
     q: float | Sequence[float] | Tensor,
@@ -150,7 +147,6 @@ def quantile(
 
 
 @method
-@takes_dim
 def nanquantile(
     x: Tensor,
     q: float | Sequence[float] | Tensor,

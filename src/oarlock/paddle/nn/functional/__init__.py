@@ -1,5 +1,6 @@
 """The functions behind the layers."""
 
+from oarlock.paddle.tensor.publishing import publish as _publish
 from oarlock.paddle.nn.functional.activation import *
 from oarlock.paddle.nn.functional.attention import *
 from oarlock.paddle.nn.functional.class_loss import *
@@ -15,3 +16,5 @@ from oarlock.paddle.nn.functional.rare_loss import *
 from oarlock.paddle.nn.functional.rare_pooling import *
 from oarlock.paddle.nn.functional.sequences import *
 from oarlock.paddle.nn.functional.vision import *
+
+_publish(globals())
