@@ -38,6 +38,7 @@ KNOWN_FALLBACKS = re.compile(
     "|there is no kernel for shift_(left|right) of int64"
     "|there are no complex(64|128) kernels"
     "|there is no kernel for (solve|cholesky|determinant|slogdet|lu|swapped_order|qr|svd|eigh|random|log_gamma) of .*"
+    "|there is no kernel for (upper_gamma|next_after) of .*"
     "|matmul has a kernel for float32 only"
     "|the segment only relabels a static shape"
 )

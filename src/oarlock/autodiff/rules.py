@@ -42,6 +42,12 @@ def _sinh(g: Value, y: Value, x: Value) -> Value:
     return multiply(g, subtract(p.exp(x), y) if is_complex(x.dtype) else p.sqrt(add(_square(y), 1)))
 
 
+def _upper_gamma(g: Value, y: Value, a: Value, x: Value) -> Value:
+    """As in Paddle, the shape gets no gradient."""
+    power = where(p.equal(a, 1), 0, multiply(p.subtract(a, 1), p.log(x)))
+    return p.negate(multiply(g, p.exp(p.subtract(p.subtract(power, x), p.log_gamma(a, order=0)))))
+
+
 def _gelu(g: Value, y: Value, x: Value) -> Value:
     below = multiply(add(p.erf(multiply(x, math.sqrt(0.5))), 1), 0.5)
     return multiply(g, add(below, multiply(multiply(x, _bell(x, 0.5)), 1 / math.sqrt(2 * math.pi))))
@@ -201,6 +207,8 @@ _RULES: dict[Op, Sequence[Rule]] = {
     p.sigmoid: (lambda g, y, x: multiply(g, multiply(y, subtract(1, y))),),
     p.gelu: (_gelu,),
     p.log_gamma: (lambda g, y, x, *, order: multiply(g, p.log_gamma(x, order=order + 1)),),
+    p.upper_gamma: (None, _upper_gamma),
+    p.next_after: (None, None),
     p.variates: (None, None, None),
     p.stop_gradient: (None,),
     p.straight_through: (None, lambda g, y, value, x: g),

@@ -2,8 +2,6 @@
 
 from math import e, inf, nan, pi
 
-from oarlock.paddle.tensor.publishing import publish_methods as _publish_methods
-from oarlock.paddle.tensor.publishing import publish as _publish
 from oarlock.paddle import (
     _C_ops,
     autograd,
@@ -45,6 +43,7 @@ from oarlock.paddle.tensor.complex_numbers import *
 from oarlock.paddle.tensor.creation import *
 from oarlock.paddle.tensor.decompositions import cholesky, eigvalsh, matrix_transpose
 from oarlock.paddle.tensor.gamma import *
+from oarlock.paddle.tensor.histograms import *
 from oarlock.paddle.tensor.indexing import *
 from oarlock.paddle.tensor.linalg import *
 from oarlock.paddle.tensor.linear_systems import inverse
@@ -52,6 +51,8 @@ from oarlock.paddle.tensor.logic import *
 from oarlock.paddle.tensor.manipulation import *
 from oarlock.paddle.tensor.math import *
 from oarlock.paddle.tensor.other_names import *
+from oarlock.paddle.tensor.publishing import publish as _publish
+from oarlock.paddle.tensor.publishing import publish_methods as _publish_methods
 from oarlock.paddle.tensor.random import *
 from oarlock.paddle.tensor.random import seed as manual_seed
 from oarlock.paddle.tensor.rare_functions import *
@@ -79,6 +80,8 @@ newaxis = None
 _offer_on_first_use(
     __name__,
     hapi=("Model", "flops", "summary"),
+    conveniences=("LazyGuard", "batch", "disable_signal_handler", "range", "set_printoptions", "to_dlpack"),
+    device=("get_cudnn_version",),
     amp=("autocast", "get_autocast_cpu_dtype", "get_autocast_dtype", "get_autocast_gpu_dtype", "is_autocast_enabled"),
 )
 _publish(globals())

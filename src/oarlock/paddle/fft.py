@@ -6,7 +6,6 @@ from typing import Any
 from oarlock.errors import ArgumentTypeError, OperandError
 from oarlock.ir.types import complex_dtype, is_complex
 from oarlock.operators.arguments import as_axis
-from oarlock.paddle.tensor.publishing import publish
 from oarlock.paddle.core.conversion import converted
 from oarlock.paddle.core.dispatch import apply
 from oarlock.paddle.core.dtypes import DTypeLike, float_or
@@ -15,6 +14,7 @@ from oarlock.paddle.core.promotion import floating
 from oarlock.paddle.core.tensor import Tensor
 from oarlock.paddle.tensor.conventions import Axes, created, into, listed, narrowed, positive_axes, sizes_of
 from oarlock.paddle.tensor.creation import arange
+from oarlock.paddle.tensor.publishing import publish
 
 _Ints = Sequence[int] | None
 # From a tensor, its sizes if they are given, the axes, and the operator's other attributes.

@@ -2,11 +2,11 @@
 
 from collections.abc import Callable
 
-from oarlock.paddle.tensor.publishing import publish
 from oarlock.paddle.core.dispatch import apply
 from oarlock.paddle.core.exports import export_definitions, renamed
 from oarlock.paddle.core.tensor import Tensor
 from oarlock.paddle.nn.functional.arguments import require_choice
+from oarlock.paddle.tensor.publishing import publish
 
 _REDUCTIONS = ("sum", "mean", "max", "min")
 

@@ -2,7 +2,6 @@
 
 from oarlock.errors import OperandError
 from oarlock.ir.types import FLOAT64, complex_dtype, is_complex
-from oarlock.paddle.tensor.publishing import publish
 from oarlock.paddle.core.conversion import converted
 from oarlock.paddle.core.promotion import floating
 from oarlock.paddle.core.refusals import needs_gpu
@@ -43,6 +42,7 @@ from oarlock.paddle.tensor.linear_systems import (
 )
 from oarlock.paddle.tensor.matrices import eye
 from oarlock.paddle.tensor.norms import matrix_norm, norm, vector_norm
+from oarlock.paddle.tensor.publishing import publish
 from oarlock.paddle.tensor.stat import corrcoef, cov
 
 __all__ = [

@@ -3,13 +3,13 @@
 from oarlock.errors import OperandError
 from oarlock.ir import DType
 from oarlock.ir.types import is_complex, real_dtype
-from oarlock.paddle.tensor.publishing import publish
 from oarlock.paddle import fft
 from oarlock.paddle.core.dispatch import apply
 from oarlock.paddle.core.exports import export_definitions
 from oarlock.paddle.core.tensor import Tensor
 from oarlock.paddle.nn.functional.padding import pad
 from oarlock.paddle.tensor.conventions import sizes_of
+from oarlock.paddle.tensor.publishing import publish
 
 
 def frame(x: Tensor, frame_length: int, hop_length: int, axis: int = -1, name: str | None = None) -> Tensor:

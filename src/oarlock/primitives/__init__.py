@@ -56,6 +56,7 @@ from oarlock.primitives.elementwise import (
     minimum,
     multiply,
     negate,
+    next_after,
     power,
     remainder,
     rint,
@@ -73,7 +74,7 @@ from oarlock.primitives.elementwise import (
     tanh,
     where,
 )
-from oarlock.primitives.gamma import log_gamma
+from oarlock.primitives.gamma import log_gamma, upper_gamma
 from oarlock.primitives.movement import (
     VIEWS,
     broadcast,
@@ -171,6 +172,7 @@ __all__ = [
     "multiply",
     "narrow",
     "negate",
+    "next_after",
     "nonzero",
     "pad",
     "permuted",
@@ -216,6 +218,7 @@ __all__ = [
     "tanh",
     "transpose",
     "update_slice",
+    "upper_gamma",
     "variates",
     "where",
     "zeros_like",

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from oarlock.errors import MatrixError, OperandError, OutOfRangeError
+from oarlock.errors import MatrixError, OperandTypeError, OutOfRangeError
 from oarlock.ir import Array, DType, Shape, Size, TensorType, Value, require_equal
 from oarlock.ir.sizes import minimum, product
 from oarlock.ir.types import FLOAT32, FLOAT64, INT64, complex_dtype, real_dtype
@@ -17,7 +17,7 @@ from oarlock.primitives.primitive import Primitive, common_dtype
 
 def _matrices(name: str, x: TensorType, square: bool = True) -> TensorType:
     if x.rank < 2 or real_dtype(x.dtype) not in (FLOAT32, FLOAT64):
-        raise OperandError(f"{name}: takes matrices of float32, float64 or complex numbers, not {x}")
+        raise OperandTypeError(f"{name}: takes matrices of float32, float64 or complex numbers, not {x}")
     if square:
         require_equal(x.shape[-2], x.shape[-1], f"{name}: the matrices must be square")
     return x

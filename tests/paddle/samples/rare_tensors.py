@@ -55,7 +55,56 @@ def sent(how):
     return Sample(f"send_{how}", call, (X, floats(4, 1), *EDGES), paddle_gradient=how in ("sum", "mean"), **EAGER)
 
 
+def compared_in_place(p, x, y):
+    names = ("equal_", "less_", "less_than_", "less_equal_", "greater_than_", "greater_equal_")
+    return [getattr(p, name)(x.clone(), y) for name in names]
+
+
+def with_pytorch_keywords(p, x, index):
+    return [
+        p.add(input=x, other=x[0]),
+        p.pow(input=x, exponent=2),
+        p.concat(tensors=[x, x], dim=1),
+        p.median(x, dim=1),
+        p.gather(input=x, dim=1, index=index),
+        p.tile(input=x, dims=[1, 2]),
+        p.nn.functional.normalize(input=x, dim=0, eps=1.0),
+        p.linalg.norm(A=x, ord=1, dim=1),
+        x.cumsum(dim=1),
+        p.sum(x, 1, True),
+        p.transpose(x, 1, 0),
+        p.index_add(x, 1, index[0], x[:, :2]),
+    ]
+
+
+def with_pytorch_results(p, x):
+    compat = module(p, "compat")
+    return [
+        compat.sort(x, dim=0, descending=True),
+        compat.max(x, dim=1),
+        compat.min(x, dim=0, keepdim=True),
+        compat.min(x),
+        compat.max(x, other=-x),
+        compat.median(x, dim=1),
+        compat.nanmedian(x),
+        compat.split(x, 3, dim=1),
+        compat.slogdet(x[:, :3]),
+    ]
+
+
+SHAPES, LIMITS = np.float64([1e-3, 0.5, 1, 3, 3, 40, 900]), np.float64([0.2, 2, 0.1, 1, 9, 38, 950])
+POINTS = floats(20, 2)
+
 SAMPLES = [
+    Sample("gammaincc", lambda p, y: p.gammaincc(p.to_tensor(SHAPES[:-1]), y), (LIMITS[:-1],)),
+    Sample("gammainc", lambda p, a, y: p.gammainc(a, y), (SHAPES, LIMITS), gradient=False, tolerance=1e-12),
+    Sample("nextafter", lambda p, x, y: p.nextafter(x, y), (X, X[0]), gradient=False, tolerance=0),
+    Sample("histogramdd", lambda p, x, w: p.histogramdd(x, [2, 3], weights=w), (POINTS, floats(20)), gradient=False),
+    Sample("histogramdd_density", lambda p, x: p.histogramdd(x, 2, [0, 1, -1, 0.5], True), (POINTS,), gradient=False),
+    Sample("range", lambda p: [p.range(1, 5, 2), p.range(3), p.range(4, 1, -2, "int32")], gradient=False),
+    Sample("compared_in_place", compared_in_place, (X, X[0]), **VALUES_ONLY),
+    Sample("pytorch_keywords", with_pytorch_keywords, (X, np.int64([[0, 3], [1, 1], [2, 0]])), gradient=False),
+    Sample("pytorch_results", with_pytorch_results, (X,), gradient=False),
     Sample("erfinv", lambda p, x: p.erfinv(x), (np.float32([-0.999, -0.3, 0, 1e-4, 0.7]),)),
     Sample("erfinv_ends", lambda p, x: p.erfinv(x), (np.float32([-1, 1, 0.9999999]),), **VALUES_ONLY),
     Sample("bessel", lambda p, x: [p.i0(x), p.i1(x)], (X * 5,)),

@@ -76,6 +76,7 @@ dequantize_linear quantize_linear = t t t t t quant_axis:i32 bit_length:i32 qmin
 diag = t offset:i32 padding_value:f32 -> t
 diag_embed = t offset:i32 dim1:i32 dim2:i32 -> t
 diagonal trace = t offset:i32 axis1:i32 axis2:i32 -> t
+gammaincc nextafter = t t -> t
 digamma dirichlet gammaln lgamma poisson standard_gamma = t -> t
 dist = t t p:f32 -> t
 distribute_fpn_proposals = t t min_level:i32 max_level:i32 refer_level:i32 refer_scale:i32 pixel_offset:bool -> list

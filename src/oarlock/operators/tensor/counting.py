@@ -37,8 +37,8 @@ def histogram(
     max: float = 0.0,
     density: bool = False,
 ) -> Value:
-    if bins < 1 or min > max:
-        raise OperandError(f"histogram: needs a bin or more and min <= max, not {bins} from {min} to {max}")
+    if bins < 1 or not 0 <= max - min < float("inf"):
+        raise OperandError(f"histogram: needs a bin or more and a finite range, not {bins} from {min} to {max}")
     x = p.converted(p.reshaped(input, (input.type.count,)), FLOAT64)
     low, high = p.constant(min, FLOAT64), p.constant(max, FLOAT64)
     if min == max and x.shape != (0,):

@@ -27,6 +27,11 @@ def polygamma(x: Value, *, n: int) -> Value:
     return p.log_gamma(as_float(x), order=n + 1)
 
 
+@operator()
+def gammaincc(x: Value, y: Value) -> Value:
+    return p.upper_gamma(x, y)
+
+
 def _uniform(*shape: Size) -> Value:
     return p.random(distribution="uniform", shape=shape, dtype=FLOAT64)
 

@@ -118,6 +118,11 @@ def rounded(x: Value, *, decimals: int = 0) -> Value:
 
 
 @operator()
+def nextafter(x: Value, y: Value) -> Value:
+    return p.next_after(x, y)
+
+
+@operator()
 def atan2(x: Value, y: Value) -> Value:
     dtype = x.dtype if is_inexact(x.dtype) else FLOAT64
     return p.atan2(p.converted(x, dtype), p.converted(y, dtype))

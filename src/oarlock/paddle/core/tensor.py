@@ -22,6 +22,8 @@ from oarlock.paddle.core.write_times import note_lent
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 _NUMBERS = itertools.count()
+# Those of `np.array2string` that `set_printoptions` has set.
+PRINT_OPTIONS: dict[str, Any] = {}
 
 
 class Size(list[int]):
@@ -225,7 +227,7 @@ class Tensor:
         head = f"Tensor(shape={self.shape}, dtype={self._dtype.name}, place={CPU}, stop_gradient={self.stop_gradient}"
         if self._data is None:
             return f"{head}, name={self.name!r})"
-        return f"{head},\n       {np.array2string(self._data, separator=', ', prefix=' ' * 7)})"
+        return f"{head},\n       {np.array2string(self._data, separator=', ', prefix=' ' * 7, **PRINT_OPTIONS)})"
 
     def __getstate__(self) -> dict[str, Any]:
         """A copy is a leaf with its own memory."""

@@ -46,6 +46,9 @@ class Parameter(Tensor):
     def trainable(self, trainable: bool) -> None:
         self.stop_gradient = not trainable
 
+    def initialize(self) -> None:
+        """It got its value when it was made, under `LazyGuard` too."""
+
     def __repr__(self) -> str:
         return f"Parameter containing:\n{super().__repr__()}"
 

@@ -19,6 +19,7 @@ from oarlock.paddle.core.tensor import Tensor
 from oarlock.paddle.jit.switches import is_enabled
 from oarlock.paddle.jit.tracing import Trace
 from oarlock.paddle.nn.layer.layers import Layer
+from oarlock.paddle.static.hints import BuildStrategy
 from oarlock.paddle.static.inputs import InputSpec
 from oarlock.paddle.static.nests import describe, leaves, map_leaves, with_leaves
 from oarlock.recent import Recent
@@ -96,7 +97,7 @@ class StaticFunction:
 def to_static(
     function: Any = None,
     input_spec: Sequence[Any] | None = None,
-    build_strategy: None = None,
+    build_strategy: BuildStrategy | None = None,
     backend: str | None = None,
     *,
     full_graph: bool | None = None,
@@ -106,8 +107,8 @@ def to_static(
 
     The arguments' shapes are compiled in, except for the sizes that `input_spec` leaves open.
     """
-    if build_strategy is not None or backend not in (None, "CINN"):
-        raise UnsupportedError("to_static has one compiler, and takes neither a build_strategy nor another backend")
+    if not isinstance(build_strategy, BuildStrategy | None) or backend not in (None, "CINN"):
+        raise UnsupportedError("to_static has one compiler, and takes no other backend or kind of build_strategy")
     if function is None:
         return functools.partial(to_static, input_spec=input_spec, full_graph=full_graph)
     if isinstance(function, Layer):

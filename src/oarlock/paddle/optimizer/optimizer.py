@@ -14,6 +14,7 @@ from oarlock.paddle.core.tensor import Tensor
 from oarlock.paddle.optimizer.lr import LambdaDecay, LRScheduler
 from oarlock.paddle.optimizer.state import OptimizerState, Slots
 from oarlock.paddle.regularizer import L2Decay, WeightDecayRegularizer
+from oarlock.paddle.static.recorder import active_recorder
 from oarlock.paddle.static.training import append_step
 
 Rate: TypeAlias = float | LRScheduler
@@ -173,19 +174,22 @@ class Optimizer:
         In eager mode this is `step`: as in Paddle, `loss.backward()` comes first.
         """
         if RECORDER.get() is not None:
-            return [], append_step(loss, parameters or self._parameter_list or None, no_grad_set, self._adopt_and_apply)
+            pairs = append_step(loss, parameters or self._parameter_list or None, no_grad_set, self._apply_gradients)
+            self._adopt(pairs)
+            active_recorder("minimize").optimizers.append(self)
+            return [], pairs
         skipped = {item if isinstance(item, str) else item.name for item in no_grad_set or ()}
         chosen = [item for item in parameters or self._parameter_list if item.name not in skipped]
         pairs = _with_gradients(chosen)
-        self._adopt_and_apply(pairs)
+        self._adopt(pairs)
+        self._apply_gradients(pairs)
         return [], pairs
 
-    def _adopt_and_apply(self, pairs: Pairs) -> None:
+    def _adopt(self, pairs: Pairs) -> None:
         """Parameters that are in no group yet get one, with the optimizer's own settings."""
         known = set(map(id, self._parameter_list))
         if new := [parameter for parameter, _ in pairs if id(parameter) not in known]:
             self._add_param_group({"params": new})
-        self._apply_gradients(pairs)
 
     def state_dict(self) -> dict[str, Any]:
         """The tensors share the optimizer's memory."""

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from oarlock.errors import ArgumentTypeError, UnsupportedError
+from oarlock.ir.regions import asserts
 from oarlock.paddle.core.places import Place, as_place
 from oarlock.paddle.core.tensor import Tensor
 from oarlock.paddle.static.program import Program, default_main_program
@@ -47,9 +48,9 @@ class Executor:
         outputs = [recorder.value_of(tensor) for tensor in _fetched(program, fetch_list)]
         count, followers = len(outputs), [] if program._for_test else recorder.followers
         outputs += [value for values, _ in followers for value in values]
-        if not outputs and (program._for_test or not recorder.updates):
+        if not outputs and (program._for_test or not recorder.updates) and not any(map(asserts, recorder.graph.nodes)):
             return []
-        key = (*outputs, *recorder.updates.items())
+        key = (*outputs, *filter(asserts, recorder.graph.nodes), *recorder.updates.items())
         if (runner := program._runners.get(key)) is None:
             runner = program._runners[key] = ProgramRunner(recorder, outputs, program._for_test)
         feeds = {name: _as_array(given) for name, given in (feed or {}).items()}

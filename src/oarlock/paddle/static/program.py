@@ -33,6 +33,8 @@ class Operation:
 class Program:
     """The operators recorded so far. A program has one block, so it serves as that too."""
 
+    num_blocks = 1
+
     def __init__(self) -> None:
         self._recorder = ProgramRecorder()
         self._for_test = False

@@ -37,6 +37,8 @@ class ProgramRecorder:
         self.taken_over: list[tuple[Tensor, Tensor]] = []
         # Each is called after a run, with what the run gave for its values. This is how optimizers step.
         self.followers: list[tuple[list[Value], Callable[[list[Array]], None]]] = []
+        # Those whose steps are among the followers, for checkpoints.
+        self.optimizers: list[Any] = []
         self.may_be_random = False
         # While a body is recorded: the values from outside it.
         self._outer: set[Value] | None = None

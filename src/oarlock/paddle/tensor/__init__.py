@@ -1,6 +1,5 @@
 """The functions on tensors, by family. Importing one also gives the tensor its methods."""
 
-from oarlock.paddle.tensor.publishing import publish as _publish
 from oarlock.paddle.tensor.arithmetic import *
 from oarlock.paddle.tensor.array import *
 from oarlock.paddle.tensor.assembling import *
@@ -8,6 +7,7 @@ from oarlock.paddle.tensor.complex_numbers import *
 from oarlock.paddle.tensor.creation import *
 from oarlock.paddle.tensor.decompositions import *
 from oarlock.paddle.tensor.gamma import *
+from oarlock.paddle.tensor.histograms import *
 from oarlock.paddle.tensor.indexing import *
 from oarlock.paddle.tensor.linalg import *
 from oarlock.paddle.tensor.linear_systems import *
@@ -15,6 +15,7 @@ from oarlock.paddle.tensor.logic import *
 from oarlock.paddle.tensor.manipulation import *
 from oarlock.paddle.tensor.math import *
 from oarlock.paddle.tensor.other_names import *
+from oarlock.paddle.tensor.publishing import publish as _publish
 from oarlock.paddle.tensor.random import *
 from oarlock.paddle.tensor.rare_functions import *
 from oarlock.paddle.tensor.search import *

@@ -1,6 +1,7 @@
 """Functions that give the same elements in another dtype, layout or container."""
 
 from collections.abc import Callable
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -39,6 +40,8 @@ def _as_method(dtype: str) -> Callable[[Tensor], Tensor]:
 
 _SHORT_FORMS = {"bool": "bool", "byte": "uint8", "char": "int8", "short": "int16", "int": "int32", "long": "int64"}
 _SHORT_FORMS |= {"half": "float16", "bfloat16": "bfloat16", "float": "float32", "double": "float64"}
+_SHORT_FORMS |= {"cfloat": "complex64", "cdouble": "complex128"}
+_SHORT_FORMS |= {name: name for name in _SHORT_FORMS.values()}
 for _name, _dtype in _SHORT_FORMS.items():
     named(_name, _as_method(_dtype))
 
@@ -132,8 +135,11 @@ def tolist(x: Tensor) -> Any:
 
 
 def from_dlpack(dlpack: Any, *, device: Place | str | None = None, copy: bool | None = None) -> Tensor:
-    """Shares the memory of any object that has `__dlpack__`, unless `copy` is set."""
+    """Shares the memory of a capsule, or of any object that has `__dlpack__`, unless `copy` is set."""
     as_place(device)
+    if type(dlpack).__name__ == "PyCapsule":
+        capsule = dlpack
+        dlpack = SimpleNamespace(__dlpack__=lambda **_: capsule)
     if not hasattr(dlpack, "__dlpack__"):
         raise ArgumentTypeError(f"from_dlpack takes an object with __dlpack__, not {type(dlpack).__name__}")
     # Through its own array, a write is noticed by the gradients that saved the tensor.

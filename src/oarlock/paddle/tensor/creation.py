@@ -96,7 +96,8 @@ def ones_like(x: Tensor, dtype: DTypeLike | None = None, name: str | None = None
 
 
 def empty_like(x: Tensor, dtype: DTypeLike | None = None, name: str | None = None, **options: Any) -> Tensor:
-    return full_like(x, 0, dtype, **options)
+    """As in Paddle, an array serves too."""
+    return full_like(as_tensor(x) if isinstance(x, np.ndarray) else x, 0, dtype, **options)
 
 
 def arange(

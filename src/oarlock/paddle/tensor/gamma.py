@@ -2,13 +2,13 @@
 
 import math
 
-from oarlock.errors import ArgumentTypeError
+from oarlock.errors import ArgumentTypeError, OperandError
 from oarlock.paddle.core.conversion import converted
-from oarlock.paddle.core.dispatch import apply, apply_all
+from oarlock.paddle.core.dispatch import RECORDER, apply, apply_all
 from oarlock.paddle.core.exports import export_definitions
 from oarlock.paddle.core.promotion import floating
 from oarlock.paddle.core.tensor import Tensor, method
-from oarlock.paddle.tensor.conventions import in_place_forms, require_tensor
+from oarlock.paddle.tensor.conventions import in_place_forms, require_tensor, stretched
 
 
 @method
@@ -40,6 +40,19 @@ def polygamma(x: Tensor, n: int, name: str | None = None) -> Tensor:
     return apply("polygamma", floating(x), n=n) if n else digamma(x)
 
 
+@method
+def gammaincc(x: Tensor, y: Tensor, name: str | None = None) -> Tensor:
+    """In a program, a negative argument gives NaN."""
+    if RECORDER.get() is None and ((x._array < 0).any() or (y._array < 0).any()):
+        raise OperandError("gammaincc: neither argument can be negative")
+    return apply("gammaincc", *stretched(x, y))
+
+
+@method
+def gammainc(x: Tensor, y: Tensor, name: str | None = None) -> Tensor:
+    return 1 - gammaincc(x, y)
+
+
 def poisson(x: Tensor, name: str | None = None) -> Tensor:
     return apply("poisson", x)
 
@@ -53,6 +66,6 @@ def binomial(count: Tensor, prob: Tensor, name: str | None = None) -> Tensor:
 
 
 lgamma_, gammaln_, multigammaln_ = in_place_forms(lgamma, gammaln, multigammaln)
-digamma_, polygamma_ = in_place_forms(digamma, polygamma)
+digamma_, polygamma_, gammainc_, gammaincc_ = in_place_forms(digamma, polygamma, gammainc, gammaincc)
 
 export_definitions(globals())

@@ -11,6 +11,7 @@ from oarlock.paddle.core.conversion import as_tensor, converted
 from oarlock.paddle.core.dispatch import apply
 from oarlock.paddle.core.elementwise import binary
 from oarlock.paddle.core.exports import export_definitions
+from oarlock.paddle.core.mutation import in_place
 from oarlock.paddle.core.promotion import compared, promoted
 from oarlock.paddle.core.tensor import Tensor, method
 from oarlock.paddle.tensor.arithmetic import attach_operator
@@ -166,6 +167,11 @@ def is_empty(x: Tensor, name: str | None = None) -> Tensor:
 logical_and_, logical_or_, logical_xor_ = in_place_forms(logical_and, logical_or, logical_xor)
 bitwise_and_, bitwise_or_, bitwise_xor_ = in_place_forms(bitwise_and, bitwise_or, bitwise_xor)
 bitwise_left_shift_, bitwise_right_shift_ = in_place_forms(bitwise_left_shift, bitwise_right_shift)
+# These give their argument another dtype.
+equal_, not_equal_, less_than_, less_equal_, greater_than_, greater_equal_ = (
+    in_place(compare, reshapes=True)
+    for compare in (equal, not_equal, less_than, less_equal, greater_than, greater_equal)
+)
 logical_not_, bitwise_not_ = in_place_forms(logical_not, bitwise_not)
 
 export_definitions(globals())

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from oarlock.errors import ArgumentTypeError, UnsupportedError
+from oarlock.errors import ArgumentTypeError, OperandError, UnsupportedError
 from oarlock.paddle.core.dispatch import apply
 from oarlock.paddle.core.dtypes import DTypeLike, as_dtype, float_or
 from oarlock.paddle.core.exports import export_definitions
@@ -23,6 +23,8 @@ def eye(
 
 
 def _triangle(name: str, x: Tensor, diagonal: int) -> Tensor:
+    if x.ndim < 2:
+        raise OperandError(f"x shape in {name} must be at least 2-D, but is {x.shape}")
     if not hasattr(diagonal, "__index__"):
         raise ArgumentTypeError(f"diagonal in {name} must be a python Int, not {diagonal!r}")
     return apply(name, x, diagonal=int(diagonal))

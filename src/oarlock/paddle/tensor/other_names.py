@@ -13,6 +13,7 @@ from oarlock.paddle.tensor.conventions import also_named
 eq, ne = also_named(logic.equal, "eq"), also_named(logic.not_equal, "ne")
 lt, le = also_named(logic.less_than, "lt"), also_named(logic.less_equal, "le")
 gt, ge = also_named(logic.greater_than, "gt"), also_named(logic.greater_equal, "ge")
+less_ = also_named(logic.less_than_, "less_")
 swapdims = also_named(manipulation.swapaxes, "swapdims")
 bitwise_invert_ = also_named(logic.bitwise_not_, "bitwise_invert_")
 concatenate, ger = manipulation.concat, linalg.outer
@@ -57,6 +58,12 @@ def apply(self: Tensor, func: Any) -> Any:
     return func(self)
 
 
+@method
+def requires_grad_(self: Tensor, requires_grad: bool = True) -> Tensor:
+    self.stop_gradient = not requires_grad
+    return self
+
+
 in_place(apply)
 Tensor.requires_grad = property(  # type: ignore[attr-defined]
     lambda self: not self.stop_gradient, lambda self, wanted: setattr(self, "stop_gradient", not wanted)
@@ -64,4 +71,4 @@ Tensor.requires_grad = property(  # type: ignore[attr-defined]
 Tensor.itemsize = property(Tensor.element_size)  # type: ignore[attr-defined]
 
 __all__ = ["as_tensor", "asarray", "baddbmm_", "bitwise_invert_", "concatenate", "eq", "from_numpy", "ge", "ger", "gt"]
-__all__ += ["le", "lt", "ne", "scatter_add_", "swapdims", "t_"]
+__all__ += ["le", "less_", "lt", "ne", "scatter_add_", "swapdims", "t_"]

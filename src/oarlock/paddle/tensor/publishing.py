@@ -12,7 +12,7 @@ from oarlock.paddle.tensor.conventions import into
 
 # PyTorch's keywords, which Paddle takes too. Each stands for the first of its parameters that the function has.
 _ALIASES = {
-    "input": ("values", "x", "arr"),
+    "input": ("x", "arr", "values"),
     **dict.fromkeys(("tensors", "obj", "elements", "A"), ("x",)),
     **dict.fromkeys(("other", "exponent", "vec2", "B"), ("y",)),
     **dict.fromkeys(("dim", "dimension"), ("axis", "axes")),
@@ -20,14 +20,16 @@ _ALIASES = {
     "boundaries": ("sorted_sequence",),
     "dims": ("repeat_times", "axis"),
     "end": ("stop",),
+    "end_dim": ("stop_axis",),
     "eps": ("epsilon",),
-    "from": ("min",),
+    "from": ("min", "start"),
     "lambd": ("threshold", "lam"),
     "m": ("num_columns",),
     "n": ("num_rows",),
     "ord": ("p",),
     "return_indices": ("return_mask",),
     "source": ("value",),
+    "start_dim": ("start_axis",),
     "steps": ("num",),
     "target": ("label",),
     "test_elements": ("test_x",),
@@ -41,7 +43,7 @@ _PYTORCH_DEFAULTS = {"median": {"mode": "min"}}
 # The modules whose functions compute on tensors.
 _FAMILIES = tuple(
     f"oarlock.paddle.{name}"
-    for name in ("tensor.", "nn.functional.", "vision.ops.", "fft", "geometric", "linalg", "signal")
+    for name in ("tensor.", "compat", "nn.functional.", "vision.ops.", "fft", "geometric", "linalg", "signal")
 )
 
 _published: dict[Callable[..., Any], Callable[..., Any]] = {}
@@ -95,7 +97,8 @@ def _call_with_aliases(function: Callable[..., Any], arguments: tuple[Any, ...],
     translated, parameters = _translated(function, options), _parameters(function)
     if translated.keys() != options.keys():
         translated = _PYTORCH_DEFAULTS.get(function.__name__, {}) | translated
-    out = None if "out" in parameters else translated.pop("out", None)
+    takes_out = "out" in parameters or any(each.kind is each.VAR_KEYWORD for each in parameters.values())
+    out = None if takes_out else translated.pop("out", None)
     result = function(*arguments, **translated)
     if out is None or isinstance(result, Tensor):
         return into(out, result)

@@ -164,4 +164,13 @@ def exponential_(x: Tensor, lam: float = 1.0, name: str | None = None) -> Tensor
     return overwrite(x, apply("log1p", -rand_like(x)) / -lam)
 
 
+@method
+def random_(x: Tensor, start: int = 0, to: int | None = None) -> Tensor:
+    """Whole numbers. One bound is the upper, and without any they go as far as the dtype counts exactly."""
+    if to is None:
+        most = 2 ** (np.finfo(x._dtype).nmant + 1) if x._dtype.kind == "f" else np.iinfo(x._dtype).max
+        start, to = 0, start or int(most)
+    return overwrite(x, converted(randint(start, to, sizes_of(x)), x._dtype))
+
+
 export_definitions(globals())

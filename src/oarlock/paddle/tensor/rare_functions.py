@@ -13,7 +13,7 @@ from oarlock.paddle.core.conversion import converted, to_tensor
 from oarlock.paddle.core.dispatch import apply
 from oarlock.paddle.core.exports import export_definitions
 from oarlock.paddle.core.mutation import in_place, overwrite
-from oarlock.paddle.core.promotion import floating
+from oarlock.paddle.core.promotion import floating, promoted
 from oarlock.paddle.core.tensor import Tensor, method
 from oarlock.paddle.tensor.conventions import listed, named, select
 from oarlock.paddle.tensor.creation import linspace
@@ -107,20 +107,8 @@ def histogram_bin_edges(
 
 
 @method
-def histogramdd(
-    x: Tensor,
-    bins: Any = 10,
-    ranges: Sequence[float] | None = None,
-    density: bool = False,
-    weights: Tensor | None = None,
-    name: str | None = None,
-) -> tuple[Tensor, list[Tensor]]:
-    """In eager mode only."""
-    bins = bins if isinstance(bins, int) else [one.numpy() if isinstance(one, Tensor) else one for one in bins]
-    limits: Any = None if ranges is None else np.reshape(ranges, (-1, 2))
-    shares = None if weights is None else weights.numpy().reshape(-1)
-    counts, edges = np.histogramdd(x.numpy().reshape(-1, x.shape[-1]), bins, limits, density, shares)
-    return to_tensor(counts, x.dtype), [to_tensor(one, x.dtype) for one in edges]
+def nextafter(x: Tensor, y: Tensor, name: str | None = None) -> Tensor:
+    return apply("nextafter", *promoted(x, y))
 
 
 def log_normal(mean: Any = 1.0, std: Any = 2.0, shape: Any = None, name: str | None = None) -> Tensor:

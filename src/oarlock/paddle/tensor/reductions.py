@@ -1,5 +1,7 @@
 """Sums, extremes and other reductions over axes. No axis means all of them."""
 
+from typing import Any
+
 from oarlock.ir.types import BOOL, INT64, is_inexact
 from oarlock.paddle.core.conversion import converted
 from oarlock.paddle.core.dispatch import apply, dispatch
@@ -13,12 +15,14 @@ from oarlock.paddle.tensor.conventions import Axes, into, listed, positive_axes,
 def sum(
     x: Tensor,
     axis: Axes = None,
-    dtype: DTypeLike | None = None,
-    keepdim: bool = False,
+    dtype: Any = None,
+    keepdim: Any = False,
     name: str | None = None,
     *,
     out: Tensor | None = None,
 ) -> Tensor:
+    if type(dtype) is bool:  # PyTorch has `keepdim` before `dtype`.
+        dtype, keepdim = keepdim or None, dtype
     attrs = {"dtype": None if dtype is None else as_dtype(dtype), "keepdim": keepdim}
     (result,) = dispatch("sum", (x, [] if axis is None else listed(axis)), attrs)
     return result if out is None else into(out, result)

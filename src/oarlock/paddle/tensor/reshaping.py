@@ -72,8 +72,10 @@ def unsqueeze(x: Tensor, axis: Ints, name: str | None = None) -> Tensor:
     return apply("unsqueeze", x, integers(axis, "unsqueeze: 'axis'"))
 
 
-def transpose(x: Tensor, perm: Sequence[int], name: str | None = None) -> Tensor:
-    """As in Paddle's eager mode, the axes past the end of `perm` stay where they are."""
+def transpose(x: Tensor, perm: Sequence[int] | int, name: str | int | None = None) -> Tensor:
+    """As in Paddle's eager mode, the axes past the end of `perm` stay where they are. Two integers are swapped."""
+    if isinstance(perm, int) and isinstance(name, int):
+        return swapaxes(x, perm, name)
     order = constants(perm, "transpose: 'perm'")
     return apply("transpose", x, perm=[*order, *range(len(order), x.ndim)])
 

@@ -61,7 +61,10 @@ def scatter_add(input: Tensor, dim: int, index: Tensor, src: Tensor) -> Tensor:
 
 
 @method
-def index_add(x: Tensor, index: Tensor, axis: int, value: Tensor, alpha: float = 1, name: str | None = None) -> Tensor:
+def index_add(x: Tensor, index: Int, axis: Int, value: Tensor, alpha: float = 1, name: str | None = None) -> Tensor:
+    """Paddle also takes PyTorch's form, `index_add(input, dim, index, source)`."""
+    if isinstance(index, int) and isinstance(axis, Tensor):
+        index, axis = axis, index
     value = value if alpha == 1 else binary("multiply", value, alpha)
     return apply("index_add", x, index, value, axis=axis_of(x, axis, "index_add: 'axis'"))
 

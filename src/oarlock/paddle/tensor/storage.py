@@ -8,7 +8,10 @@ from numpy.typing import ArrayLike
 
 from oarlock.paddle.core.dtypes import DataType
 from oarlock.paddle.core.places import Place
+from oarlock.paddle.core.refusals import refused
 from oarlock.paddle.core.tensor import Tensor, method
+from oarlock.paddle.core.write_times import owner_of
+from oarlock.paddle.tensor.conventions import also_named
 
 
 class DenseTensor:
@@ -77,6 +80,10 @@ def get_strides(self: Tensor) -> list[int]:
 Tensor.strides = property(get_strides)  # type: ignore[attr-defined]
 
 
+Tensor.offset = property(lambda self: data_ptr(self) - owner_of(self._array).ctypes.data)  # type: ignore[attr-defined]
+Tensor.layout, Tensor.is_cuda = "NCHW", False  # type: ignore[attr-defined]
+
+
 @method
 def get_device(self: Tensor) -> int:
     """The number of its GPU, which is -1 on the CPU."""
@@ -91,3 +98,8 @@ def is_dense(self: Tensor) -> bool:
 @method
 def is_dist(self: Tensor) -> bool:
     return False
+
+
+also_named(is_dist, "is_sparse", "is_sparse_coo", "is_sparse_csr", "is_selected_rows")
+for _name in ("to_sparse_coo", "to_sparse_csr", "get_selected_rows"):
+    method(refused(_name, "is not supported: Oarlock has no sparse tensors"))

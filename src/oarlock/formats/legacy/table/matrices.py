@@ -21,6 +21,7 @@ TRANSLATIONS: dict[str, Translation] = {
     **{name: Translation(name, results=_EIGEN) for name in ("eig", "eigh")},
     **{name: Translation(name) for name in ("digamma", "lgamma", "poisson")},
     **{name: Translation(name, "x:x", ("out",)) for name in ("gammaln", "polygamma")},
+    **{name: Translation(name, "x:x y:y", ("out",)) for name in ("gammaincc", "nextafter")},
     "complex": Translation("complex", "X:real Y:imag"),
     "determinant": Translation("det", "Input:x"),
     "eigvalsh": Translation("eigvalsh", "X:x UPLO:uplo", _EIGEN),

@@ -14,7 +14,7 @@ from oarlock.paddle.core.elementwise import binary
 from oarlock.paddle.core.tensor import Tensor
 from oarlock.paddle.jit.conversion.growing_lists import NO_PLAIN_LIST, Items, is_growing
 from oarlock.paddle.jit.conversion.statements import Counted, counted, is_traced, truth
-from oarlock.paddle.tensor.joining import concat, stack
+from oarlock.paddle.tensor import concat, stack
 
 
 def _number(x: Any) -> Any:

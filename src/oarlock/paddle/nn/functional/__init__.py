@@ -1,6 +1,5 @@
 """The functions behind the layers."""
 
-from oarlock.paddle.tensor.publishing import publish as _publish
 from oarlock.paddle.nn.functional.activation import *
 from oarlock.paddle.nn.functional.attention import *
 from oarlock.paddle.nn.functional.class_loss import *
@@ -16,5 +15,6 @@ from oarlock.paddle.nn.functional.rare_loss import *
 from oarlock.paddle.nn.functional.rare_pooling import *
 from oarlock.paddle.nn.functional.sequences import *
 from oarlock.paddle.nn.functional.vision import *
+from oarlock.paddle.tensor.publishing import publish as _publish
 
 _publish(globals())

@@ -1,0 +1,5 @@
+"""The metrics that Paddle offers for programs too."""
+
+from oarlock.paddle.metric import accuracy
+
+__all__ = ["accuracy"]
