@@ -99,7 +99,9 @@ def test_no_function_trips_over_what_is_no_tensor():
             if not inspect.isfunction(function) or not hasattr(function, "__wrapped__"):
                 continue
             required = [p for p in inspect.signature(function).parameters.values() if p.default is p.empty]
-            for wrong in (None, [1.0], np.ones(2)) if required and required[0].annotation is paddle.Tensor else ():
+            for wrong in (
+                (None, [1.0], np.full((2, 2), 0.5)) if required and required[0].annotation is paddle.Tensor else ()
+            ):
                 try:
                     function(wrong, *(X if p.annotation is paddle.Tensor else 1 for p in required[1:]))
                 except AttributeError:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 from types import FunctionType
 from typing import Any
 
-from oarlock.errors import ArgumentTypeError
+from oarlock.errors import ArgumentTypeError, OarlockError
 from oarlock.paddle.core.tensor import Tensor
 from oarlock.paddle.tensor.conventions import into
 
@@ -77,7 +77,9 @@ def _public_form(function: Callable[..., Any], module: str, name: str) -> Callab
             if options.keys() <= _parameters(function).keys():
                 return function(*arguments, **options)
             return _call_with_aliases(function, arguments, options)
-        except AttributeError:
+        except OarlockError:
+            raise
+        except Exception:
             _require_tensors(function, arguments, _translated(function, options))
             raise
 
