@@ -39,7 +39,7 @@ def normal(*shape):
     return np.random.default_rng(shape).standard_normal(shape, np.float32)
 
 
-@pytest.mark.parametrize(("terms", "columns"), [(96, 64), (50, 131), (2304, 80)])
+@pytest.mark.parametrize(("terms", "columns"), [(96, 64), (50, 131), (298, 72), (2304, 80)])
 def test_product_with_an_epilogue(target, terms, columns):
     def function(x):
         return p.maximum(p.add(p.matmul(x, weight(terms, columns)), weight(columns)), 0)

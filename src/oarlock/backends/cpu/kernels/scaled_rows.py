@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator, Sequence
+from itertools import cycle
 
 from oarlock.backends.cpu.kernels.kernel import Kernel
 from oarlock.backends.cpu.kernels.operands import Product
@@ -11,13 +12,15 @@ from oarlock.backends.device_neutral.kernel import Bindings, Lanes
 from oarlock.codegen.memory import Pointer
 from oarlock.codegen.registers import Reg, fma, lanewise, larger, select, smaller
 from oarlock.codegen.types import F32, I16, I32
-from oarlock.codegen.vector_math import ROUNDER, absolute
+from oarlock.codegen.vector_math import ROUNDER, absolute, across_lanes
 from oarlock.ir import Node, Size
 from oarlock.ir.sizes import substitute
 
 # Outside this range, a sum of squares may have lost terms or overflowed. These factors bring any finite row inside.
 _LEAST_SQUARES, _MOST_SQUARES = 2.0**-60, 2.0**100
 _MAGNIFY, _SHRINK = 2.0**90, 2.0**-80
+# In vectors: the longest row that needs no loop, and a turn of the loop for the others.
+_HELD, _UNROLLED = 12, 4
 
 
 def emit_scale_rows(kernel: Kernel, node: Node) -> None:
@@ -25,15 +28,15 @@ def emit_scale_rows(kernel: Kernel, node: Node) -> None:
     kernel.name, kernel.cycles = "int16_scale_rows", kernel.cycles // 4
     memory, offset = kernel.memory(node.output), kernel.offset(node.output, rows.index)
 
-    def write(row: Bindings, step: Reg, rounded: Callable[[Reg], Reg]) -> None:
-        for at in rows.vectors(row):
+    def write(row: Bindings, step: Reg, places: Iterator[Lanes], rounded: Callable[[Reg], Reg]) -> None:
+        for at in places:
             kernel.store(memory, offset, at, rounded(rows.load(at)).bits_as(I32).to(I16))
         (memory + kernel.index(offset, {**row, rows.column: kernel.index(rows.length)})).read_as(F32).store(step)
 
     def scale_ordinary(row: Bindings, squares: Reg) -> None:
         length = lanewise("sqrt", squares)
         per_step = ROW_LENGTH / length
-        write(row, length * (1 / ROW_LENGTH), lambda x: fma(x, per_step, ROUNDER))
+        write(row, length * (1 / ROW_LENGTH), _unrolled(rows, row), lambda x: fma(x, per_step, ROUNDER))
 
     def scale_extreme(row: Bindings, squares: Reg) -> None:
         factor = select(squares < 1, squares.like(_MAGNIFY), _SHRINK)
@@ -44,12 +47,35 @@ def emit_scale_rows(kernel: Kernel, node: Node) -> None:
             """Beside an infinity, only the signs of the infinities are left."""
             return select(absolute(x).equals(math.inf), lanewise("copysign", 1, x), x * factor * per_step) + ROUNDER
 
-        write(row, length * (1 / ROW_LENGTH) / factor, rounded)
+        write(row, length * (1 / ROW_LENGTH) / factor, rows.vectors(row), rounded)
 
     for row in rows:
-        squares = rows.sum_of_squares(row, rows.load)
+        squares = _sum_of_squares(rows, row)
         for is_ordinary in f.either((squares > _LEAST_SQUARES) & (squares < _MOST_SQUARES)):
             (scale_ordinary if is_ordinary else scale_extreme)(row, squares)
+
+
+def _unrolled(rows: Rows, row: Bindings) -> Iterator[Lanes]:
+    """A vector takes too few instructions to hide those of a loop. A short row stays in registers."""
+    f, length, width = rows.kernel.f, rows.length, rows.width
+    if not isinstance(length, int):
+        yield from rows.vectors(row)
+        return
+    turn = _UNROLLED * width
+    looped = 0 if length <= _HELD * width else length - length % turn
+    for start in f.range(0, looped, turn):
+        yield from (Lanes({**row, rows.column: start + shift}, rows.column, width) for shift in range(0, turn, width))
+    for rest in range(looped, length, width):
+        yield Lanes({**row, rows.column: rest}, rows.column, width, f.first_lanes(length - rest, width))
+
+
+def _sum_of_squares(rows: Rows, row: Bindings) -> Reg:
+    """In two chains, which halves the wait for it."""
+    f = rows.kernel.f
+    even, odd = (f.variable(f.constant(0, F32.vector(rows.width))) for _ in range(2))
+    for total, at in zip(cycle((even, odd)), _unrolled(rows, row)):
+        total.value = fma(value := rows.load(at), value, total.value)
+    return across_lanes(even.value + odd.value, Reg.__add__)
 
 
 class Rescaling:
