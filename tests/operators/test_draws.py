@@ -25,6 +25,12 @@ def test_the_distribution(op_type, inputs, attrs, mean, variance):
     np.testing.assert_allclose(drawn.var(0), variance, rtol=0.15)
 
 
+def test_integers_with_a_seed_of_their_own_repeat():
+    test = op_test("randint", {}, {"shape": [50], "low": -2, "high": 3, "seed": 5}, {"Out": MANY})
+    assert test.calc_output()[0].tolist() == test.calc_output()[0].tolist()
+    assert set(test.calc_output()[0]) == {-2, -1, 0, 1, 2}
+
+
 def test_a_random_operator_has_differences():
     x = np.arange(6.0).reshape(2, 3) / 4
     op_test("gumbel_softmax", {"X": x}, {"temperature": 2.0, "axis": 0}, {"Out": x}).check_grad(["X"], "Out")

@@ -98,3 +98,12 @@ def test_the_axis_of_cumsum_may_be_fed(program):
 def test_a_diagonal_is_an_integer():
     with pytest.raises(TypeError, match="diagonal in tril"):
         paddle.tril(paddle.ones([2, 2]), "1")
+
+
+def test_the_raw_bindings_take_lists_for_tensor_arrays():
+    ops, array = paddle._C_ops, paddle._C_ops.create_array("float32")
+    for position in range(3):
+        ops.array_write_(array, paddle.full([2], position, "float32"), position)
+    sums = ops.add_n_array([array, ops.create_array_like(array, 5.0)])
+    assert ops.array_to_tensor(ops.slice_array(sums, [1], [9]), 0, True)[0].tolist() == [[6, 6], [7, 7]]
+    assert ops.slice_array_dense(sums, [-3]).tolist() == [5, 5]

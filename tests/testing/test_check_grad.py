@@ -103,6 +103,11 @@ def test_a_stated_gradient_is_that_of_the_mean_and_hides_no_fault(plant, op, dty
         check(op, {"X": x}, SQUARE[op], user_defined_grads=stated)
 
 
+def test_slopes_that_the_step_cannot_see_are_no_fault():
+    check("gammaln", {"x": np.array([1e20, 3e20])}, {}, "out")
+    check("tanh", {"X": np.array([14.0, 15.0])}, {})
+
+
 def test_even_weights_from_the_test_hide_no_fault(plant):
     inputs, options = {"X": floats(6, 6)}, {"user_defined_grad_outputs": [np.ones((6, 6))]}
     check("softmax", inputs, {}, **options)

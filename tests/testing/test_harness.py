@@ -124,6 +124,14 @@ def test_rough_outputs_in_half_precision_give_way_to_the_run_in_float32():
         test.check_output()
 
 
+def test_a_stated_gradient_may_have_further_axes_of_one():
+    test = op_test.OpTest()
+    vars(test).update(op_type="exp", inputs={"X": X}, outputs={"Out": np.exp(X)})
+    test.check_grad(["X"], "Out", user_defined_grads=[np.exp(X)[None] / X.size])
+    with pytest.raises(AssertionError, match="shape"):
+        test.check_grad(["X"], "Out", user_defined_grads=[np.exp(X).T / X.size])
+
+
 def test_training_is_not_taken_for_inference():
     inputs = {"X": X, "Mean": np.zeros(3), "Variance": np.ones(3)}
     outputs = {"Y": (X - X.mean(0)) / X.std(0), "MeanOut": X.mean(0) / 2}

@@ -42,7 +42,8 @@ def __getattr__(name: str) -> Callable[..., Any]:
         # Few programs need the table of signatures.
         from oarlock.paddle.core.raw_bindings import raw_binding
         from oarlock.paddle.optimizer.raw_steps import step_binding
+        from oarlock.paddle.tensor.raw_arrays import ARRAY_BINDINGS
 
-        if binding := raw_binding(name) or step_binding(name):
+        if binding := raw_binding(name) or step_binding(name) or ARRAY_BINDINGS.get(name):
             return binding
     raise AttributeError(f"Oarlock lacks paddle._C_ops.{name}")

@@ -23,6 +23,7 @@ _EPSILON = {"float64": 2.0**-52, "float32": 2.0**-23, "float16": 2.0**-10, "bflo
 # The share of a gradient's largest element by which any element may be off, since terms of that size cancel in it.
 _SLACK = {"float64": 1e-8, "float32": 5e-5, "float16": 2e-3, "bfloat16": 1.6e-2}
 _FLOAT64_STEP, _FLOAT64_LIMIT = 1e-5, 1e-7
+_FLOAT64_RESOLUTION = _EPSILON["float64"] / _FLOAT64_STEP / 2
 # A step that crosses a kink or a sharp bend says little, so a mismatch is measured again with these shares of it.
 _FINER_STEPS = (2.0**-5, 2.0**-10)
 
@@ -108,6 +109,8 @@ class Differences:
     def _one_sided(self, name: str, index: Index, move: float) -> tuple[Array, Array]:
         array = as_pairs(self._arrays[name])
         middle = float(array[index])
+        if np.isfinite(middle) and middle + move == middle:
+            move *= abs(middle)
         array[index] = middle + move
         moved = self._joined_results(self._run(self._arrays))
         array[index] = middle
@@ -180,7 +183,9 @@ class InputCheck:
 
     def _allowed(self, differences: Differences, loss: int, slopes: Slopes, seed_size: float) -> Array:
         # All that is left of a gradient that vanishes everywhere, as a saturated one does, is the results' rounding.
-        rounding = min(_EPSILON[self.array.dtype.name], _EPSILON["float32"]) * min(differences.result_size, 1)
+        # A slope below `_FLOAT64_RESOLUTION` moves no result at all.
+        epsilon = np.clip(_EPSILON[self.array.dtype.name], _FLOAT64_RESOLUTION, _EPSILON["float32"])
+        rounding = epsilon * min(differences.result_size, 1)
         measured = np.where(np.isfinite(slopes.central), slopes.central, 0)
         allowed = self.tolerance.around(measured, self._size(loss, seed_size))
         return np.asarray(allowed + slopes.noise + 4 * rounding * seed_size)

@@ -34,6 +34,7 @@ def totals_and_counts(p, x, whole):
         p.reduce_as(x, x[:, :1]),
     )
     yield from (p._C_ops.clip_by_norm(x, limit) for limit in (1.0, 100.0))
+    yield from (p._C_ops.l1_norm(x), p._C_ops.squared_l2_norm(x), p._C_ops.hinge_loss(x[:, :1], x[:, 1:2]))
     yield from (p.incubate.identity_loss(x, how) for how in ("sum", "mean"))
     yield from (p.tril_indices(3, 5, 1), p.triu_indices(4, 3, -1), p.shard_index(whole[:, :1], 5, 2, 1))
     yield p._C_ops.fill_diagonal_tensor(p.reshape(x[:4], [2, 3, 4]), p.reshape(x[0], [3, 2]), -1, 2, 0)

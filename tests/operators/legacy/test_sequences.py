@@ -133,3 +133,24 @@ def test_crf_decoding_finds_the_best_of_all_paths():
     tags = np.concatenate([best(rows) for rows in pieces(emission) if len(rows)])
     inputs = {"Emission": (emission, LOD), "Transition": transition}
     op_test("crf_decoding", inputs, {}, {"ViterbiPath": tags[:, None]}).check_output()
+
+
+def test_ctc_sums_over_the_paths_of_each_sequence():
+    logits, lod = floats(5, 3), [[2, 3]]
+    chances = np.split(np.exp(logits) / np.exp(logits).sum(1, keepdims=True), [2])
+
+    def loss(rows, label):
+        paths = itertools.product(range(3), repeat=len(rows))
+        fitting = [path for path in paths if [symbol for symbol, _ in itertools.groupby(path) if symbol] == label]
+        return [-np.log(sum(rows[range(len(rows)), path].prod() for path in fitting))]
+
+    inputs = {"Logits": (logits, lod), "Label": (np.int32([[2], [1], [2]]), [[1, 2]])}
+    test = op_test("warpctc", inputs, {}, {"Loss": np.array([*map(loss, chances, [[2], [1, 2]])])})
+    test.backends = ["reference"]
+    test.check_output()
+    test.check_grad(["Logits"], "Loss")
+
+
+def test_edit_distances_pair_the_sequences():
+    inputs = {"Hyps": (np.c_[[1, 2, 3, 4, 5]], LOD), "Refs": (np.c_[[2, 7, 7, 3, 5]], [[1, 2, 2]])}
+    op_test("edit_distance", inputs, {}, {"Out": np.float32([[1], [2], [1]])}).check_output()

@@ -37,25 +37,6 @@ def legacy_matched_cross_entropy(x: Value, label: Value, *, ignore_index: int = 
     return [losses, p.stop_gradient(p.where(is_ignored, 0, p.exp(p.negate(p.reshaped(losses, column)))))]
 
 
-@operator()
-def legacy_hinge_loss(logits: Value, labels: Value) -> Value:
-    return p.maximum(p.subtract(1, p.multiply(logits, p.subtract(p.multiply(labels, 2), 1))), 0)
-
-
-def _total(terms: Value, like: Value) -> Value:
-    return p.converted(p.reduce(terms, kind="sum", axes=tuple(range(terms.rank))), like.dtype)
-
-
-@operator()
-def legacy_l1_norm(x: Value) -> Value:
-    return p.reshaped(_total(p.absolute(widened(x)), x), ())
-
-
-@operator()
-def legacy_squared_l2_norm(x: Value) -> Value:
-    return p.reshaped(_total(p.multiply(widened(x), widened(x)), x), (1,))
-
-
 def _columns(inputs: Sequence[Value], start: int, length: int) -> list[Value]:
     """A negative `start` counts from the end, and a negative `length` reaches it."""
     if not inputs or any(x.rank != 2 for x in inputs):

@@ -9,7 +9,8 @@ from oarlock.ir.sizes import product
 from oarlock.ir.types import INT64
 from oarlock.operators.arguments import as_int, require_one_of, unrolled
 from oarlock.operators.detection.ragged import owners
-from oarlock.operators.nn.decoding import best_paths
+from oarlock.operators.nn.alignment_losses import warpctc
+from oarlock.operators.nn.decoding import best_paths, edit_distance
 from oarlock.operators.operator import operator
 from oarlock.operators.tensor.graphs import received
 
@@ -33,6 +34,10 @@ class Sequences:
     def at(self, positions: Value) -> Value:
         """Beyond the rows, the nearest."""
         return p.gather(self.rows, p.clamp(positions, 0, self.total - 1), axis=0, wrap=False)
+
+    def padded(self) -> Value:
+        """As [sequences, all rows, ...]. What follows the end of a sequence is to be ignored."""
+        return self.at(p.add(p.along_axis(self.starts, 0, 2), p.iota(length=self.total)))
 
     def neighbours(self, distance: int) -> Value:
         """For each row, the one so much later. Beyond its sequence, zeros."""
@@ -100,8 +105,7 @@ def legacy_crf_decoding(
         tags, is_inside = _decoded(emission, transition, counts), p.less(p.iota(length=emission.shape[1]), counts)
     else:
         sequences = Sequences(emission, lengths)
-        starts, counts = (p.along_axis(x, 0, 2) for x in (sequences.starts, sequences.lengths))
-        padded = _decoded(sequences.at(p.add(starts, p.iota(length=sequences.total))), transition, counts)
+        padded = _decoded(sequences.padded(), transition, p.along_axis(sequences.lengths, 0, 2))
         places = p.along_axis(p.add(p.multiply(sequences.owner, sequences.total), sequences.rows_before), 0, 2)
         tags = p.gather(p.reshaped(padded, (padded.type.count,)), places, axis=0, wrap=False)
         is_inside = p.less_equal(0, tags)
@@ -117,3 +121,37 @@ def _decoded(emission: Value, transition: Value, counts: Value) -> Value:
     for row, is_end in enumerate((is_first, is_last)):
         emission = p.add(emission, p.where(is_end, p.narrow(transition, 0, row, 1), 0))
     return best_paths(emission, p.narrow(transition, 0, 2, tags), p.reshaped(counts, counts.shape[:1]), False)[1]
+
+
+def _tokens(column: Value, lengths: Value | None) -> tuple[Value, Value]:
+    """Padded, and their lengths."""
+    sequences = Sequences(column, lengths)
+    return p.reshaped(sequences.padded(), (sequences.count, sequences.total)), sequences.lengths
+
+
+@operator()
+def legacy_warpctc(
+    logits: Value,
+    label: Value,
+    lengths: Value | None = None,
+    label_lengths: Value | None = None,
+    *,
+    blank: int = 0,
+    norm_by_times: bool = False,
+) -> Value:
+    frames, (labels, counts) = Sequences(logits, lengths), _tokens(label, label_lengths)
+    scores = p.swap_axes(frames.padded(), 0, 1)
+    return warpctc(scores, labels, frames.lengths, counts, blank=blank, norm_by_times=norm_by_times)[0]
+
+
+@operator()
+def legacy_edit_distance(
+    hyps: Value,
+    refs: Value,
+    lengths: Value | None = None,
+    ref_lengths: Value | None = None,
+    *,
+    normalized: bool = False,
+) -> list[Value]:
+    (hyps, lengths), (refs, ref_lengths) = _tokens(hyps, lengths), _tokens(refs, ref_lengths)
+    return edit_distance(hyps, refs, lengths, ref_lengths, normalized=normalized)

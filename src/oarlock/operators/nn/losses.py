@@ -48,6 +48,11 @@ def log_loss(input: Value, label: Value, *, epsilon: float) -> Value:
 
 
 @operator()
+def hinge_loss(logits: Value, labels: Value) -> Value:
+    return p.maximum(p.subtract(1, p.multiply(logits, p.subtract(p.multiply(labels, 2), 1))), 0)
+
+
+@operator()
 def huber_loss(input: Value, label: Value, *, delta: float) -> list[Value]:
     """The losses and the residuals."""
     errors = p.subtract(label, input)

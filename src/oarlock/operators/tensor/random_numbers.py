@@ -65,10 +65,10 @@ def gaussian(shape: Ints, *, mean: float = 0.0, std: float = 1.0, seed: int = 0,
 
 
 @operator()
-def randint(shape: Ints, *, low: int, high: int, dtype: DType = INT64) -> Value:
+def randint(shape: Ints, *, low: int, high: int, dtype: DType = INT64, seed: int = 0) -> Value:
     if low >= high:
         raise OperandError(f"randint: low must be below high, but they are {low} and {high}")
-    steps = p.floor(p.multiply(_draw("uniform", as_shape(shape), FLOAT64), float(high - low)))
+    steps = p.floor(p.multiply(_draw("uniform", as_shape(shape), FLOAT64, seed), float(high - low)))
     return p.converted(p.add(p.converted(steps, INT64), low), dtype)
 
 

@@ -171,6 +171,16 @@ def frobenius_norm(x: Value, axis: Ints = (), *, keep_dim: bool = False, reduce_
 
 
 @operator()
+def l1_norm(x: Value) -> Value:
+    return p_norm(x, porder=1, asvector=True)
+
+
+@operator()
+def squared_l2_norm(x: Value) -> Value:
+    return p.reshaped(p.converted(total(p.multiply(widened(x), widened(x))), x.dtype), (1,))
+
+
+@operator()
 def clip_by_norm(x: Value, *, max_norm: float) -> Value:
     if max_norm <= 0:
         raise OperandError(f"clip_by_norm: 'max_norm' must be positive, not {max_norm}")

@@ -38,7 +38,7 @@ _ADDED_LATER = {"repeat_interleave": [-1], "repeat_interleave_with_tensor_index"
 # Their other results serve only Paddle's gradients, and its bindings hide them.
 _FIRST_RESULT_ONLY = frozenset(("dropout", "group_norm", "instance_norm", "layer_norm", "roi_pool", "rrelu"))
 _FIRST_RESULT_ONLY |= {"segment_pool", "send_u_recv", "send_ue_recv", "yolo_loss"}
-# Their tensor arrays exist only in programs that are read from files.
+# These take the tensor arrays of programs that are read from files. `tensor/raw_arrays.py` has them for lists.
 _ON_ARRAYS = ("array_", "create_array", "slice_array")
 # In place, these give their target another shape or dtype.
 _RETYPING = frozenset(("cast", "flatten", "reshape", "squeeze", "transpose", "unsqueeze"))

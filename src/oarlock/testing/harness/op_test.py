@@ -76,6 +76,17 @@ class OpTest(op_test.OpTest):
             with patch.object(self, "outputs", {slot: _like(x, made.get(slot)) for slot, x in self.outputs.items()}):
                 super().check_output(*arguments, **options)
 
+    def check_grad(self, inputs_to_check: Sequence[str], *arguments: Any, **options: Any) -> None:
+        """Paddle lets a stated gradient have further axes of size 1."""
+        if stated := options.get("user_defined_grads"):
+            call, arrays, _ = self._call()
+            inputs = [arrays.get(name, ()) for given in inputs_to_check for name in call.slots.get(given, [given])]
+            if [np.squeeze(x).shape for x in inputs] == [np.squeeze(x).shape for x in stated]:
+                options["user_defined_grads"] = [
+                    np.reshape(y, np.shape(x)) for x, y in zip(inputs, stated, strict=True)
+                ]
+        super().check_grad(inputs_to_check, *arguments, **options)
+
     def _compare(self, what: str, actual: Array, expected: Array, atol: float, rtol: float, equal_nan: bool) -> None:
         """The stated outputs of an operator on bfloat16 come from its inputs before they were cut to that."""
         is_cut = any(array.dtype.name == "bfloat16" for array in self._call()[1].values())

@@ -57,7 +57,7 @@ TRANSLATIONS: dict[str, Translation] = {
     "linspace": Translation("linspace", "Start:start Stop:stop Num:number", defaults=_FLOAT32),
     "meshgrid": Translation("meshgrid", "X*:inputs"),
     "multinomial": Translation("multinomial"),
-    "randint": Translation("randint", _SHAPE, defaults={"shape": []}, fixed={"seed": 0}),
+    "randint": Translation("randint", _SHAPE, defaults={"shape": []}),
     "randperm": Translation("randperm", "", fixed={"seed": 0}),
     "range": Translation("arange", "Start:start End:end Step:step", adjust=_type_of_start),
     "sequence_mask": Translation("sequence_mask", "X:x maxlen:max_len MaxLenTensor:max_len", ("Y",)),

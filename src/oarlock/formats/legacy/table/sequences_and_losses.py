@@ -6,9 +6,6 @@ _LABELLED = "X:input Label:label"
 
 TRANSLATIONS = {
     "bce_loss": Translation("bce_loss", _LABELLED),
-    "edit_distance": Translation(
-        "edit_distance", "Hyps:hyps Refs:refs HypsLength:hypslength RefsLength:refslength", ("SequenceNum", "Out")
-    ),
     "gather_tree": Translation("gather_tree", "Ids:ids Parents:parents"),
     "hierarchical_sigmoid": Translation("hsigmoid_loss", "X:x Label:label W:w Bias:bias PathTable:path PathCode:code"),
     "huber_loss": Translation("huber_loss", "X:input Y:label", ("Out", "Residual")),
@@ -20,9 +17,6 @@ TRANSLATIONS = {
     "sigmoid_cross_entropy_with_logits": Translation("sigmoid_cross_entropy_with_logits", "X:x Label:label"),
     "viterbi_decode": Translation(
         "viterbi_decode", "Input:potentials Transition:transition_params Length:lengths", ("Scores", "Path")
-    ),
-    "warpctc": Translation(
-        "warpctc", "Logits:logits Label:label LogitsLength:logits_length LabelLength:labels_length", ("Loss",)
     ),
     "warprnnt": Translation(
         "warprnnt",
