@@ -32,7 +32,7 @@ LEGACY_ONLY |= {name for name in OPERATORS if name.startswith("legacy_")}
 LEGACY_ONLY |= {"fake_channel_wise_quantize_abs_max"}
 # Random numbers, control flow and the cutting of gradients have no single answer, and tests of their own.
 TESTED_APART = set("bernoulli gaussian multinomial randint randperm uniform if while share_data".split())  # noqa: SIM905
-TESTED_APART |= {"binomial", "dirichlet", "gumbel_softmax", "poisson", "standard_gamma", "uniform_inplace"}
+TESTED_APART |= {"assert", "binomial", "dirichlet", "gumbel_softmax", "poisson", "standard_gamma", "uniform_inplace"}
 # No model file may hold these.
 TESTED_APART |= CHANGED_OPERANDS.keys()
 # Paddle writes these only for a Python list in a loop.

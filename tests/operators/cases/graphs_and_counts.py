@@ -47,6 +47,7 @@ def totals_and_counts_by_name(p, x, whole):
     yield from (p.legacy("erfinv", {"X": x / 2}), p.legacy("identity_loss", {"X": x}))
     yield from (p.legacy("logcumsumexp", {"X": x}, reverse=True), p.legacy("clip_by_norm", {"X": x}, max_norm=2.0))
     yield from p.legacy_results("mode", {"X": whole}, {"Out": 1, "Indices": 1}, axis=1)
+    yield from (p.legacy(name, {"x": x * x, "y": x + 2}, "out") for name in ("gammaincc", "nextafter"))
     yield p.legacy("copysign", {"x": x, "y": -x[:1]}, "out")
     yield p.legacy("reduce_as", {"x": x, "target": x[0]}, "out")
     yield p.legacy("tril_indices", {}, "out", rows=3, cols=2, offset=0, dtype=3)
