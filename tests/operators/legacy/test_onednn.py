@@ -67,6 +67,17 @@ def test_products_of_bytes():
     op_test("mul", {"X": x, "Y": WEIGHT}, attrs, {"Out": real}).check_output()
 
 
+@pytest.mark.parametrize("is_quantized", [False, True])
+def test_the_data_tells_whether_the_scales_count_and_not_the_declared_dtype(tmp_path, is_quantized):
+    model, x = LegacyModel(), np.float32(BYTES.reshape(6, 4) / 7)
+    fed = model.input("x", [-1, 4])
+    fed = model.op("quantize", {"Input": fed}, "Output", Scale=7.0) if is_quantized else fed
+    slots = {"Input": fed, "W": model.parameter("w", WEIGHT)}
+    model.output(model.op("fc", slots, mkldnn_data_type="int8", force_fp32_output=True, **SCALES))
+    (result,) = oarlock.load(model.save(tmp_path)).run({"x": x}).values()
+    np.testing.assert_allclose(result, x @ (ROUNDED if is_quantized else WEIGHT), atol=1e-5)
+
+
 def test_scales_that_an_operator_on_bytes_would_ignore_are_refused(tmp_path):
     model = LegacyModel()
     x = model.input("x", [3], "int8")

@@ -61,7 +61,7 @@ _CALIBRATION_NOTE = re.compile(r"\w+\d_threshold|quantization_type|(activation|w
 
 def translate(translation: Translation, slots: Mapping[str, list[Any]], attrs: Arguments) -> tuple[str, Arguments]:
     """The operator to call and its arguments. Whatever the table does not know stays among the arguments."""
-    reads_bytes = _reads_bytes(translation, slots)
+    reads_bytes = _may_read_bytes(translation, slots, attrs)
     translation = (translation.on_bytes if reads_bytes else None) or translation
     given = {name: x for name, x in attrs.items() if not _has_no_effect(translation, name, x, reads_bytes)}
     given |= {name: values for name, values in slots.items() if values and name not in translation.ignored}
@@ -77,7 +77,10 @@ def translate(translation: Translation, slots: Mapping[str, list[Any]], attrs: A
     return other or translation.operator, arguments
 
 
-def _reads_bytes(translation: Translation, slots: Mapping[str, list[Any]]) -> bool:
+def _may_read_bytes(translation: Translation, slots: Mapping[str, list[Any]], attrs: Arguments) -> bool:
+    """A quantised program may still declare floats, so the operator's own note counts too."""
+    if "int8" in (attrs.get("mkldnn_data_type"), attrs.get("onednn_data_type")):
+        return True
     first_slot = re.split("[*:]", translation.renames)[0]
     return any(x.dtype.name.lower() in ("int8", "uint8") for x in slots.get(first_slot, ()))
 

@@ -1,4 +1,7 @@
-"""The operators of programs that Paddle has fused or quantised for oneDNN. A byte is a real number times a scale."""
+"""The operators of programs that Paddle has fused or quantised for oneDNN. A byte is a real number times a scale.
+
+Paddle marks some operators as quantised and then leaves them their floats, so only the input's dtype tells.
+"""
 
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -109,7 +112,7 @@ def legacy_fused_conv2d(
     scale_out: float = 1.0,
     force_fp32_output: bool = False,
 ) -> Value:
-    """The residual is added before the activation, and the result takes its dtype. Only bytes have scales."""
+    """The residual is added before the activation, and the result takes its dtype."""
     dtype, is_bytes = x.dtype, is_integer(x.dtype)
     if is_bytes:
         dtype, filter = _UINT8 if fuse_activation in ("relu", "relu6") else _INT8, _rounded(filter, scale_weights, 0)
@@ -165,6 +168,8 @@ def legacy_fc_on_bytes(
     scale_out: float = 1.0,
     force_fp32_output: bool = False,
 ) -> Value:
+    if not is_integer(input.dtype):
+        return fc(input, w, bias, in_num_col_dims=in_num_col_dims, activation_type=activation_type)
     x, w = legacy_from_onednn(input, scale=scale_in), _rounded(w, scale_weights, 1)
     y = fc(x, w, bias, in_num_col_dims=in_num_col_dims, activation_type=activation_type)
     return y if force_fp32_output else _stored(y, _UINT8 if activation_type else _INT8, scale_out)
@@ -182,6 +187,8 @@ def legacy_mul_on_bytes(
     scale_out: float = 1.0,
     force_fp32_output: bool = False,
 ) -> Value:
+    if not is_integer(x.dtype):
+        return matmul_with_flatten(x, y, x_num_col_dims=x_num_col_dims, y_num_col_dims=y_num_col_dims)
     x, y = legacy_from_onednn(x, scale=scale_x), _rounded(y, scale_y, y.rank - 1)
     product = matmul_with_flatten(x, y, x_num_col_dims=x_num_col_dims, y_num_col_dims=y_num_col_dims)
     return product if force_fp32_output else _stored(product, _INT8, scale_out)

@@ -13,7 +13,7 @@ FUSED_CONV = Translation(
     _CONV + _SCALES + " ResidualData:residual Scale_in_eltwise:scale_residual",
     ("Output",),
     ignored=("fuse_bias",),
-    heeded=(*_ACTIVATION, "force_fp32_output"),
+    heeded=(*_ACTIVATION, "force_fp32_output", "Scale_in", "Scale_weights", "Scale_in_eltwise", "Scale_out"),
 )
 FC_ON_BYTES = Translation("legacy_fc_on_bytes", "Input:input W:w Bias:bias" + _SCALES, fixed={"padding_weights": False})
 MUL_ON_BYTES = Translation("legacy_mul_on_bytes", "X:x Y:y")
