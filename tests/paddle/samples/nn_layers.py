@@ -82,6 +82,10 @@ SAMPLES = [
     layer("BatchNorm2D", IMAGES, 4, use_global_stats=True),
     layer("BatchNorm3D", VOLUMES, 4),
     layer("BatchNorm", IMAGES, 4, "relu"),
+    *(
+        layer("BatchNorm", ROWS, 4, act, evaluating=True)
+        for act in ("hard_swish", "hard_sigmoid", "hard_shrink", "tanh_shrink", "logsigmoid", "brelu")
+    ),
     Sample(
         "running_statistics",
         trained_twice,

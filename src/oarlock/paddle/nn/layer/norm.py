@@ -1,6 +1,8 @@
 """Normalisation layers."""
 
 import math
+from collections.abc import Callable
+from functools import partial
 
 from oarlock.errors import OperandError
 from oarlock.paddle.core.dtypes import DTypeLike, get_default_dtype
@@ -12,6 +14,16 @@ from oarlock.paddle.framework.parameter import ParamAttr, ParamAttrLike
 from oarlock.paddle.nn import functional as F
 from oarlock.paddle.nn.functional.arguments import Sizes, refuse
 from oarlock.paddle.nn.layer.layers import Layer
+
+# `BatchNorm` takes the name of a legacy operator, and its defaults. Most are those of `nn.functional`.
+_LEGACY_ACTIVATIONS: dict[str, Callable[[Tensor], Tensor]] = {
+    "brelu": partial(F.hardtanh, min=0.0, max=24.0),
+    "hard_shrink": F.hardshrink,
+    "hard_sigmoid": partial(F.hardsigmoid, slope=0.2),
+    "hard_swish": F.hardswish,
+    "logsigmoid": F.log_sigmoid,
+    "tanh_shrink": F.tanhshrink,
+}
 
 
 class _Norm(Layer):
@@ -121,7 +133,7 @@ class BatchNorm(_BatchNormBase):
     ) -> None:
         """As in Paddle's eager mode, it is train() and eval() that set the mode, not `is_test`."""
         refuse("BatchNorm", in_place=in_place)
-        if act is not None and not hasattr(F, act):
+        if act is not None and act not in _LEGACY_ACTIVATIONS and not hasattr(F, act):
             raise OperandError(f"BatchNorm: there is no activation {act!r}")
         global_stats = True if use_global_stats else False if trainable_statistics else None
         super().__init__(num_channels, momentum, epsilon, param_attr, bias_attr, data_layout, global_stats)
@@ -133,7 +145,7 @@ class BatchNorm(_BatchNormBase):
 
     def forward(self, input: Tensor) -> Tensor:
         result = super().forward(input)
-        return result if self._act is None else getattr(F, self._act)(result)
+        return result if self._act is None else (_LEGACY_ACTIVATIONS.get(self._act) or getattr(F, self._act))(result)
 
 
 class _InstanceNormBase(_Norm):
