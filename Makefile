@@ -12,12 +12,15 @@ ONEDNN := .cache/onednn
 OPERATOR_TESTS := tests/operators tests/paddle/test_samples_static.py
 
 .PHONY: demo test test-operators test-models test-clients test-onnx test-tensorrt test-onednn test-lite test-arm test-c test-windows test-production lint
-.PHONY: conformance bench bench-peers bench-models bench-precision bench-c bench-eager bench-ocr bench-large bench-windows bench-onnx
+.PHONY: finetune test-training conformance bench bench-peers bench-models bench-precision bench-c bench-eager bench-ocr bench-large bench-windows bench-onnx
 # Two pips must not write to one environment at once.
 .NOTPARALLEL:
 
 demo: $(VENV)/.has-oarlock
 	$(BIN)/python examples/digits/demo.py $(ARGS)
+
+finetune: $(VENV)/.has-oarlock
+	$(BIN)/python -m modelzoo.finetuning --output build/finetuned $(ARGS)
 
 test: $(VENV)/.has-test
 	$(BIN)/python -m pytest --numprocesses auto --maxprocesses 4 --dist loadfile $(OPERATOR_TESTS:%=--ignore=%) $(ARGS)
@@ -30,6 +33,10 @@ test-models: $(VENV)/.has-test
 
 test-clients: $(VENV)/.has-test
 	$(BIN)/python -m pytest tests/whole_product/clients $(ARGS)
+
+# PADDLEOCR_SOURCE is a checkout of PaddleOCR's repository.
+test-training: $(VENV)/.has-test
+	$(BIN)/python -m pytest --numprocesses 2 --dist loadfile tests/whole_product/training $(ARGS)
 
 test-onnx: $(VENV)/.has-test
 	$(BIN)/python -m pytest --numprocesses 2 --dist loadfile tests/onnx_operators tests/whole_product/onnx_models $(ARGS)

@@ -1,0 +1,59 @@
+"""PaddleOCR's own train.py, eval.py and export_model.py. PADDLEOCR_SOURCE names a checkout of its repository."""
+
+import os
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import oarlock
+from tests.paddle.real_runs import run_in_paddle
+from tests.whole_product.training.paddleocr_tools import Tools, small_configuration
+
+CHECKOUT = Path(os.environ.get("PADDLEOCR_SOURCE", "")).resolve()
+# With the shape of an input. Some have other names before PaddleOCR 3.0.
+CONFIGURATIONS = {
+    "rec_icdar15_train": (2, 3, 32, 100),
+    "en_PP-OCRv3*_rec": (2, 3, 48, 160),
+    "en_PP-OCRv4*_rec": (2, 3, 48, 160),
+    "PP-OCRv5_mobile_rec": (2, 3, 48, 160),
+    "det_mv3_db": (1, 3, 64, 96),
+    "PP-OCRv5_mobile_det": (1, 3, 64, 96),
+}
+
+pytestmark = pytest.mark.skipif(not os.environ.get("PADDLEOCR_SOURCE"), reason="PADDLEOCR_SOURCE is not set")
+
+
+def both_sides(name, folder, augment=False):
+    source = next((CHECKOUT / "configs").rglob(f"{name}.yml"), None) or pytest.skip(f"this version has no {name}")
+    configuration = small_configuration(source, folder, augment)
+    return (Tools(CHECKOUT, configuration, side, dropout=augment) for side in ("oarlock", "paddle"))
+
+
+@pytest.mark.parametrize("name", ["rec_icdar15_train", "det_mv3_db"])
+def test_training_from_scratch_lowers_the_loss(name, tmp_path):
+    ours, _ = both_sides(name, tmp_path, augment=True)
+    losses = ours.train(epoch_num=4)
+    assert np.mean(losses[-2:]) < np.mean(losses[:2])
+
+
+@pytest.mark.parametrize("name", CONFIGURATIONS)
+def test_each_side_resumes_evaluates_and_exports_the_other_s_checkpoint(name, tmp_path):
+    ours, theirs = both_sides(name, tmp_path)
+    theirs.train(epoch_num=1)
+    for epoch, writer in ((1, theirs), (2, ours)):
+        resume = {"checkpoints": writer.output / f"iter_epoch_{epoch}", "epoch_num": epoch + 1}
+        losses = ours.train(**resume)
+        assert len(losses) > 1
+        assert losses == pytest.approx(theirs.train(**resume), rel=1e-3)
+
+    checkpoint = ours.output / "latest"
+    metrics = ours.evaluate(checkpoint)
+    assert metrics
+    assert metrics == pytest.approx(theirs.evaluate(checkpoint))
+
+    pictures = np.random.default_rng(0).standard_normal(CONFIGURATIONS[name], np.float32)
+    prefixes = [side.export(checkpoint) for side in (ours, theirs)]
+    from_ours, from_theirs = run_in_paddle([(prefix, [pictures], "inference") for prefix in prefixes])
+    np.testing.assert_allclose(from_ours, from_theirs, atol=1e-4)
+    np.testing.assert_allclose(list(oarlock.load(prefixes[0]).run({"x": pictures}).values()), from_theirs, atol=1e-4)
