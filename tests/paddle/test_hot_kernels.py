@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from oarlock import paddle
-from oarlock.paddle.core import hot_kernels
+from oarlock.paddle.core.compiled import hot_calls
 from oarlock.paddle.nn import functional
 from tests.paddle.sample import assert_close, floats
 

@@ -32,6 +32,7 @@ def gradients(
     is_wanted: Callable[[Value], bool],
     pullback: Pullback = pull_back,
     finish: Callable[[Value, Value], Value | None] = lambda value, gradient: gradient,
+    add: Callable[[Value, Value], Value] = p.add,
 ) -> dict[Value, Value]:
     """The gradient of each wanted value that the outputs depend on. `seeds` are the outputs' own gradients.
 
@@ -48,7 +49,7 @@ def gradients(
     def contribute(values: Sequence[Value], shares: Sequence[Value | None]) -> None:
         for value, share in zip(values, shares, strict=True):
             if share is not None and value in matters:
-                pending[value] = p.add(pending[value], share) if value in pending else share
+                pending[value] = add(pending[value], share) if value in pending else share
 
     contribute(outputs, seeds)
     found = {}

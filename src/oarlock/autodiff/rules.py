@@ -5,7 +5,7 @@ operand, or None where no gradient flows. Elementwise rules may leave their answ
 """
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from oarlock import primitives as p
@@ -240,6 +240,26 @@ _RULES: dict[Op, Sequence[Rule]] = {
     p.from_parts: (lambda g, y, a, b: p.real(g), lambda g, y, a, b: p.imaginary(g)),
     p.fourier: (lambda g, y, z, **how: p.fourier(g, **how),),
 }
+
+
+# Of the result and then the operands, what a primitive's rules may read. Those of any other may read all.
+_READ: dict[Op, range] = {
+    **dict.fromkeys((*p.VIEWS, p.add, p.subtract, p.negate, p.cast, p.concat, p.pad, p.update_slice), range(0)),
+    **dict.fromkeys((p.stop_gradient, p.straight_through), range(0)),
+    **dict.fromkeys((p.multiply, p.maximum, p.minimum, p.gelu, p.matmul, p.conv, p.standardize), range(1, 5)),
+    **dict.fromkeys((p.exp, p.sigmoid, p.softmax), range(1)),
+    p.where: range(1, 2),
+}
+
+
+def read_by_rules(op: Op, attrs: Mapping[str, Any]) -> range | None:
+    """For operands that are not constant. None stands for all."""
+    return range(0) if op is p.reduce and attrs["kind"] == "sum" else _READ.get(op)
+
+
+def passes_gradient(op: Op, position: int) -> bool:
+    """An op that has no rule counts, so that a gradient that reaches it raises."""
+    return op not in _RULES or _RULES[op][position] is not None
 
 
 def _conjugated(rule: Callable[..., Value]) -> Rule:

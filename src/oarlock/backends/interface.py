@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
-from oarlock.ir import Array, Graph, Guard, Node, Size, Symbol, TensorType
+from oarlock.ir import Array, DType, Graph, Guard, Node, Size, Symbol, TensorType
 from oarlock.ir.types import BOOL
 
 # Told what a long compilation is doing now.
@@ -52,6 +52,8 @@ class Call:
     threads: int
     # If given, each segment appends the seconds that each of its steps took.
     seconds: list[float] | None = None
+    # If given, generated code takes its results and its arena from this, and holds no memory between runs.
+    allocate: Callable[[Sequence[int], DType], Array] | None = None
 
 
 class UnmetGuardError(Exception):

@@ -16,12 +16,15 @@ def drop_identities(graph: Graph, node: Node) -> Value | None:
     x, last = node.inputs[0], node.inputs[-1]
     if node.op in _IDENTITIES_IF_SAME_TYPE or (node.op is p.concat and len(node.inputs) == 1):
         return x
-    if node.op is p.transpose and node.attrs["perm"] == tuple(range(x.rank)):
-        return x
     for op, neutral in _NEUTRAL.items():
         if node.op is op and last.data is not None and np.all(last.data == neutral):
             return x
-    return None
+    return drop_idle_transposes(graph, node)
+
+
+def drop_idle_transposes(graph: Graph, node: Node) -> Value | None:
+    is_idle = node.op is p.transpose and node.attrs["perm"] == tuple(range(node.output.rank))
+    return node.inputs[0] if is_idle else None
 
 
 def spell_out_standardizing(graph: Graph, node: Node) -> Value | None:

@@ -14,6 +14,7 @@ from oarlock.backends.disk_cache import LIMIT_BYTES
 from oarlock.ir import Graph
 from oarlock.ir.regions import graphs_in
 from oarlock.operators import OPERATORS, Operator
+from oarlock.primitives import Primitive
 
 # A loop may make a new program in each turn, which differs only in its numbers. So for each sequence of operators, a
 # process caches the first 64 programs, or fewer where their constants come to an eighth of the cache.
@@ -50,7 +51,7 @@ class _Describer(pickle.Pickler):
             # One that is not in the table lies outside the source that every key covers.
             source = b"" if OPERATORS.get(item.name) is item else Path(inspect.getfile(item.function)).read_bytes()
             return tuple, (item.name, source)
-        if dataclasses.is_dataclass(item) and not isinstance(item, type | Graph):
+        if dataclasses.is_dataclass(item) and not isinstance(item, type | Graph | Primitive):
             # Without the properties that it happens to have cached.
             return type(item), tuple(getattr(item, field.name) for field in dataclasses.fields(item))
         return NotImplemented

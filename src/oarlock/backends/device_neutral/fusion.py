@@ -60,12 +60,12 @@ def fuse(graph: Graph, anchors: Collection[Op] = ANCHORS) -> list[Group]:
             owners = {owner}
         for operand in node.inputs:
             readers.setdefault(operand, set()).update(owners)
-            if _stretches(node, operand) or (node.op in p.VIEWS and result in stretched):
+            if stretches(node, operand) or (node.op in p.VIEWS and result in stretched):
                 stretched.add(operand)
     return groups[::-1]
 
 
-def _stretches(node: Node, operand: Value) -> bool:
+def stretches(node: Node, operand: Value) -> bool:
     """Whether the node reads each element many times, so that fusing the operand would repeat its work."""
     if node.op is not p.broadcast and not isinstance(node.op, p.Elementwise):
         return False

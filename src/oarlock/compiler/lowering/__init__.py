@@ -1,5 +1,5 @@
 """From a program of Paddle's operators to a graph of primitives. Running and every export start from it."""
 
-from oarlock.compiler.lowering.programs import failures_in, lower
+from oarlock.compiler.lowering.programs import call_program, failures_in, lower, lower_function
 
-__all__ = ["failures_in", "lower"]
+__all__ = ["call_program", "failures_in", "lower", "lower_function"]

@@ -1,7 +1,7 @@
 """Walks a program, and the bodies of its branches and loops, and calls each operator."""
 
 import math
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from functools import partial
 
 from oarlock import primitives as p
@@ -9,11 +9,12 @@ from oarlock.compiler.lowering.regions import RegionBuilder
 from oarlock.compiler.lowering.size_ranges import spans_in
 from oarlock.compiler.tensorrt_rules import marked_origin
 from oarlock.errors import InputError, OarlockError, OperandError, UnsupportedError
-from oarlock.ir import Expr, Graph, Node, Size, Symbol, Value
-from oarlock.ir.builder import DependsOnDataError
+from oarlock.ir import Expr, Graph, Node, Size, Symbol, TensorType, Value
+from oarlock.ir.builder import DependsOnDataError, active_builder
 from oarlock.ir.guards import Sample, value_in
 from oarlock.ir.regions import graphs_in, needed_nodes
 from oarlock.ir.rewrite import remove_dead_nodes
+from oarlock.ir.sizes import symbols_of
 from oarlock.operators import Operator
 from oarlock.operators.control.control_flow import WHILE
 from oarlock.options.profile import Profile
@@ -55,6 +56,26 @@ def lower(
     graph.output_names = list(program.output_names)
     remove_dead_nodes(graph)
     return graph
+
+
+def lower_function(function: Callable[[Sequence[Value]], list[Value]], types: Sequence[TensorType]) -> Graph:
+    """For one that calls operators or `call_program`. It takes the cases that suit the symbols' likely values."""
+    builder = RegionBuilder(None, "", {})
+    builder.symbols.update(symbol for type in types for size in type.shape for symbol in symbols_of(size))
+    graph = builder.graph
+    graph.inputs = list(map(Value, types))
+    with builder.active():
+        graph.outputs = function(graph.inputs)
+    for error in failures_in(graph, with_regions=False):
+        raise error
+    remove_dead_nodes(graph)
+    return graph
+
+
+def call_program(program: Graph, operands: Sequence[Value]) -> list[Value]:
+    builder = active_builder()
+    assert isinstance(builder, RegionBuilder)
+    return _Walk(for_export=False).lower(builder, program, operands, program.outputs)
 
 
 def failures_in(graph: Graph, with_regions: bool = True) -> Iterator[OarlockError]:

@@ -3,14 +3,18 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
+import numpy as np
+
 from oarlock import primitives as p
 from oarlock.autodiff import gradients
+from oarlock.backends.memory_pool import POOL
 from oarlock.errors import OperandError, StateError, UnsupportedError
 from oarlock.ir import Node, Value
 from oarlock.paddle.autograd.modes import set_grad_enabled
 from oarlock.paddle.autograd.tape_gradients import pull_through
+from oarlock.paddle.core.compiled.variants import memory_order
 from oarlock.paddle.core.dispatch import RECORDER, apply
-from oarlock.paddle.core.tape import EagerBuilder, Tracked
+from oarlock.paddle.core.tape import QUIET, Arrivals, CustomStep, EagerBuilder, Fresh, History, history_of
 from oarlock.paddle.core.tensor import Tensor
 from oarlock.paddle.core.views import eager_value
 
@@ -18,17 +22,8 @@ Tensors = Tensor | Sequence[Tensor]
 Seeds = Tensor | Sequence[Tensor | None] | None
 
 
-class CustomStep:
-    """The op of a step that brings its own gradient."""
-
-    name = "custom"
-
-    def pull_back(self, gradient: Value) -> Sequence[Value | None]:
-        raise NotImplementedError
-
-
 class _Freed(CustomStep):
-    def pull_back(self, gradient: Value) -> Sequence[Value | None]:
+    def pull_back(self, result: History, gradient: Value, record: bool) -> Sequence[Value | None]:
         raise StateError("this graph's gradient was already taken; pass retain_graph=True the first time to keep it")
 
 
@@ -40,12 +35,14 @@ def backward(tensors: Tensors, grad_tensors: Seeds = None, retain_graph: bool = 
     found = _differentiate(
         tensors, grad_tensors, lambda value: getattr(value, "keeper", None) is not None, retain_graph, False, ()
     )
-    with set_grad_enabled(False):
-        for value, gradient in found.items():
-            assert isinstance(value, Tracked) and value.keeper is not None
-            if (keeper := value.keeper()) is not None:
-                share = Tensor._of(gradient)
-                keeper._grad = apply("assign", share) if keeper._grad is None else apply("add", keeper._grad, share)
+    for value, gradient in found.items():
+        assert isinstance(value, History) and value.keeper is not None
+        if (keeper := value.keeper()) is None:
+            continue
+        if (earlier := keeper._grad) is not None:
+            gradient = _sum(Value.constant(earlier._array), gradient)
+        assert gradient.data is not None
+        keeper._grad = Tensor._holding(gradient.data if isinstance(gradient, Fresh) else np.array(gradient.data))
 
 
 def grad(
@@ -61,8 +58,8 @@ def grad(
     """With `create_graph`, the gradients have a history of their own, and can be differentiated again."""
     if not only_inputs:
         raise UnsupportedError("only_inputs=False is not supported")
-    wanted = [eager_value(tensor) for tensor in _listed(inputs)]
-    blocked = [eager_value(tensor) for tensor in _listed(no_grad_vars)]
+    wanted = [history_of(eager_value(tensor)) for tensor in _listed(inputs)]
+    blocked = [history_of(eager_value(tensor)) for tensor in _listed(no_grad_vars)]
     retain = create_graph if retain_graph is None else retain_graph
     found = _differentiate(outputs, grad_outputs, set(wanted).__contains__, retain, create_graph, blocked)
     for position, value in enumerate(wanted):
@@ -85,39 +82,53 @@ def _differentiate(
 ) -> dict[Value, Value]:
     if RECORDER.get() is not None:
         raise StateError("in a static program, gradients come from paddle.static.gradients")
-    results = [eager_value(tensor) for tensor in _listed(outputs)]
+    results = [history_of(eager_value(tensor)) for tensor in _listed(outputs)]
     given = _listed(seeds) or [None] * len(results)
     if len(given) != len(results):
         raise OperandError(f"{len(results)} outputs need as many gradients, not {len(given)}")
 
     def pull(_: Node, result: Value, gradient: Value, needed: Sequence[bool]) -> Sequence[Value | None]:
-        assert isinstance(result, Tracked) and result.step is not None
+        assert isinstance(result, History) and result.step is not None
         step = result.step
         if isinstance(step.op, CustomStep):
-            shares = step.op.pull_back(gradient)
+            shares = step.op.pull_back(result, gradient, create_graph)
         else:
             shares = pull_through(step, result, gradient, needed, create_graph)
         if not retain_graph:
-            step.op, step.inputs = _FREED, ()
+            step.op, step.inputs, step.saved = _FREED, (), ()
         return shares
 
     def finish(value: Value, gradient: Value) -> Value | None:
-        if isinstance(value, Tracked):
+        if isinstance(value, History):
             if value.step is not None and value.step.op is _FREED and not is_wanted(value):
-                _FREED.pull_back(gradient)
+                _FREED.pull_back(value, gradient, create_graph)
             for hook in list(value.hooks.values()) if value.hooks else ():
                 gradient = hook(gradient)
         return None if value in blocked else gradient
 
+    def add(a: Value, b: Value) -> Value:
+        if not (isinstance(a, Arrivals) and isinstance(b, Arrivals)):
+            return p.add(a, b) if create_graph else _sum(a, b)
+        both = {n: add(a.gradients[n], gradient) for n, gradient in b.gradients.items() if n in a.gradients}
+        return Arrivals({**a.gradients, **b.gradients, **both})
+
     def matters(value: Value) -> bool:
         """A freed step counts, so that a gradient that reaches one raises instead of vanishing."""
-        if not isinstance(value, Tracked):
+        if not isinstance(value, History):
             return False
         return is_wanted(value) or (value.step is not None and value.step.op is _FREED)
 
     with EagerBuilder(recording=create_graph).active(), set_grad_enabled(create_graph):
         starts = [_seed(result, seed) for result, seed in zip(results, given, strict=True)]
-        return gradients(results, starts, matters, pull, finish)
+        return gradients(results, starts, matters, pull, finish, add)
+
+
+def _sum(a: Value, b: Value) -> Value:
+    """It lies in memory as `b` does."""
+    assert a.data is not None and b.data is not None
+    order = memory_order(b.data)
+    total = POOL.empty([b.data.shape[axis] for axis in order], b.dtype).transpose(p.inverse_permutation(order))
+    return Fresh(b.type, "", QUIET.copy().run(np.add, a.data, b.data, total))
 
 
 def _seed(result: Value, seed: Tensor | None) -> Value:

@@ -9,7 +9,7 @@ from oarlock.paddle.autograd import backward_pass
 from oarlock.paddle.autograd.modes import no_grad
 from oarlock.paddle.core.dispatch import RECORDER, apply
 from oarlock.paddle.core.mutation import rebind
-from oarlock.paddle.core.tape import Tracked
+from oarlock.paddle.core.tape import History, Tracked
 from oarlock.paddle.core.tensor import Tensor, method
 from oarlock.paddle.core.views import eager_value
 
@@ -34,7 +34,7 @@ def gradient(self: Tensor) -> Array | None:
 
 @method
 def clear_gradient(self: Tensor, set_to_zero: bool = True) -> None:
-    self.grad = apply("full_like", self.grad, 0) if self.grad is not None and set_to_zero else None
+    self._grad, self._is_cleared = None, set_to_zero and (self._is_cleared or self._grad is not None)
 
 
 @method
@@ -65,7 +65,7 @@ setattr(Tensor, "data", property(detach, _replace_data))  # noqa: B010
 @method
 def retain_grads(self: Tensor) -> None:
     """Makes `backward` fill this tensor's `.grad`, although it is no leaf."""
-    _tracked(self).keeper = weakref.ref(self)
+    _history(self).keeper = weakref.ref(self)
 
 
 @method
@@ -77,15 +77,15 @@ def register_hook(self: Tensor, hook: Callable[[Tensor], Tensor | None]) -> Hook
         replacement = hook(given)
         return eager_value(given if replacement is None else replacement)
 
-    value = _tracked(self)
+    value = _history(self)
     value.hooks = {} if value.hooks is None else value.hooks
     handle = HookHandle(value.hooks)
     value.hooks[handle] = on_gradient
     return handle
 
 
-def _tracked(tensor: Tensor) -> Tracked:
+def _history(tensor: Tensor) -> History:
     value = eager_value(tensor)
     if not isinstance(value, Tracked):
         raise StateError(f"{tensor.name!r} has stop_gradient=True, so no gradient reaches it")
-    return value
+    return value.history

@@ -1,16 +1,14 @@
 """Functions whose gradient the user writes."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
-
-import numpy as np
 
 from oarlock.errors import OperandError, StateError, UnsupportedError
 from oarlock.ir import Value
-from oarlock.paddle.autograd.backward_pass import CustomStep
+from oarlock.ir.types import is_inexact
 from oarlock.paddle.autograd.modes import is_grad_enabled, no_grad
 from oarlock.paddle.core.dispatch import RECORDER, apply
-from oarlock.paddle.core.tape import remember
+from oarlock.paddle.core.tape import History, JointStep, Tracked
 from oarlock.paddle.core.tensor import Tensor
 from oarlock.paddle.core.views import eager_value
 from oarlock.paddle.core.write_times import write_clock, written_since
@@ -67,9 +65,9 @@ class PyLayer:
         if not is_grad_enabled() or RECORDER.get() is not None:
             return returned
 
-        # One hidden value stands between the inputs and all outputs, so `backward` runs once, after them all.
         call = _Call(cls, context, inputs, [x.detach() for x in _tensors_in([returned])])
-        joint = remember(call, [eager_value(tensor) for tensor in inputs], {}, np.zeros(()))
+        joint = call.join(values := list(map(eager_value, inputs)))
+        is_tracked = any(isinstance(value, Tracked) for value in values)
         positions = iter(range(len(call.outputs)))
 
         def attach(item: Any) -> Any:
@@ -77,22 +75,21 @@ class PyLayer:
                 return (list if isinstance(item, list) else tuple)(map(attach, item))
             if not isinstance(item, Tensor):
                 return item
-            output = _Output(call, next(positions))
-            if any(item is marked for marked in context._non_differentiable):
+            position = next(positions)
+            if not (is_tracked and is_inexact(item._dtype)) or any(item is x for x in context._non_differentiable):
                 return item.detach()
-            return Tensor._of(remember(output, [joint], {}, item._array))
+            return Tensor._of(call.result(joint, position, item._array))
 
         return attach(returned)
 
 
-class _Call(CustomStep):
+class _Call(JointStep):
     def __init__(self, layer: type[PyLayer], context: PyLayerContext, inputs: list[Tensor], outputs: list[Tensor]):
         self.layer, self.context, self.outputs = layer, context, outputs
         self.input_types = [tensor._type for tensor in inputs]
-        self.arrived: dict[int, Value] = {}
 
-    def pull_back(self, gradient: Value) -> Sequence[Value | None]:
-        given = [self._gradient_of(position) for position in range(len(self.outputs))]
+    def pull_all(self, joint: History, arrived: Mapping[int, Value], record: bool) -> Sequence[Value | None]:
+        given = [self._gradient_of(position, arrived.get(position)) for position in range(len(self.outputs))]
         returned = self.layer.backward(self.context, *given)
         shares = list(returned) if isinstance(returned, list | tuple) else [returned]
         name = f"{self.layer.__name__}.backward"
@@ -106,19 +103,10 @@ class _Call(CustomStep):
             for share, type in zip(shares, self.input_types, strict=True)
         ]
 
-    def _gradient_of(self, position: int) -> Tensor | None:
-        if position in self.arrived:
-            return apply("assign", Tensor._of(self.arrived.pop(position)))
+    def _gradient_of(self, position: int, arrived: Value | None) -> Tensor | None:
+        if arrived is not None:
+            return apply("assign", Tensor._of(arrived))
         return apply("full_like", self.outputs[position], 0) if self.context._materialize else None
-
-
-class _Output(CustomStep):
-    def __init__(self, call: _Call, position: int) -> None:
-        self.call, self.position = call, position
-
-    def pull_back(self, gradient: Value) -> Sequence[Value | None]:
-        self.call.arrived[self.position] = gradient
-        return [Value.constant(np.zeros(()))]
 
 
 def _tensors_in(items: Sequence[Any]) -> list[Tensor]:

@@ -5,31 +5,24 @@ from collections.abc import Sequence
 from typing import Any
 
 from oarlock.autodiff.reverse import pull_back
-from oarlock.errors import StateError
 from oarlock.ir import DType, Node, Origin, Shape, TensorType, Value
 from oarlock.ir.graph import Op
-from oarlock.paddle.core.tape import TapeEntry
+from oarlock.paddle.core.tape import TapeEntry, check_unchanged, restored
 from oarlock.paddle.core.trace_cache import MOST_TRACED_CALLS, TracedCall, trace
-from oarlock.paddle.core.write_times import write_clock, written_since
 
 
 def pull_through(
     step: TapeEntry, result: Value, gradient: Value, needed: Sequence[bool], record: bool
 ) -> list[Value | None]:
-    saved = [result, *step.inputs]
-    types = [(value.type.dtype, value.type.shape) for value in saved]
+    values = [result, *step.inputs]
+    types = [(value.type.dtype, value.type.shape) for value in values]
     traced, given, read = _traced_rule(step.op, tuple(step.attrs.items()), tuple(needed), *types)
-    for position in read if write_clock() != step.time else ():
-        data = saved[position].data
-        if data is not None and written_since(data, step.time):
-            raise StateError(
-                f"a tensor of type {saved[position].type} that the gradient needs was changed in place after it was "
-                "used; change a clone() of it instead"
-            )
-    operands = [*saved, gradient]
-    made = iter(
-        traced.run_tracked(operands) if record else map(Value.constant, traced.compute([x.data for x in operands]))
-    )
+    check_unchanged([step.saved[position] for position in read], step.time)
+    if record:
+        values = [restored(x, step.saved[position]) if position in read else x for position, x in enumerate(values)]
+        made = iter(traced.run_tracked([*values, gradient]))
+    else:
+        made = map(Value.constant, traced.compute([*step.saved, gradient.data]))
     return [next(made) if flows else None for flows in given]
 
 

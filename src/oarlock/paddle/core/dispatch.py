@@ -10,6 +10,7 @@ from oarlock import primitives as p
 from oarlock.ir import Array, Value
 from oarlock.operators import OPERATORS, Operator
 from oarlock.paddle.core.call_arguments import by_name, call_operator, describe, plain
+from oarlock.paddle.core.compiled.hot_calls import run_if_hot
 from oarlock.paddle.core.general_traces import trace_call
 from oarlock.paddle.core.tape import GRAD_ENABLED, EagerBuilder, remember
 from oarlock.paddle.core.tensor import Tensor
@@ -78,6 +79,10 @@ def dispatch(name: str, operands: Sequence[Any], attrs: Mapping[str, Any]) -> li
         arrays.append(tensor._data)
         if tensor._value is not None or (tensor._base is not None and tensor._base._value is not None):
             tracked = GRAD_ENABLED.get()
+    if traced is not None and traced.excess and (excess := traced.excess[tracked]):
+        values = [eager_value(tensor) if tracked else Value.constant(tensor._array) for tensor in tensors]
+        if hot := run_if_hot(name, by_name(name, operands, attrs), key, tensors, values, traced.filters, excess):
+            return hot
     if traced is not None and not tracked:
         results = []
         for array in traced.compute(arrays):

@@ -2,16 +2,17 @@
 
 import functools
 from collections.abc import Callable, Hashable, Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from oarlock.errors import OarlockError
 from oarlock.ir import Graph, Symbol, TensorType
-from oarlock.ir.sizes import Expr, evaluate
+from oarlock.ir.sizes import Expr
 from oarlock.paddle.core.call_arguments import call_operator, describe
-from oarlock.paddle.core.hot_kernels import kernel_for
+from oarlock.paddle.core.compiled.excess import excess_of
+from oarlock.paddle.core.numpy_kernels import at_sizes, kernel_for
 from oarlock.paddle.core.tensor import Tensor
-from oarlock.paddle.core.trace_cache import MOST_TRACED_CALLS, TracedCall, replay_of, trace, traced_graph
+from oarlock.paddle.core.trace_cache import MOST_TRACED_CALLS, TracedCall, replay_of, traced_graph
 from oarlock.recent import Recent
 
 # A general trace costs about as much as this many for fixed sizes.
@@ -25,23 +26,25 @@ class _GeneralTrace:
     def __init__(self, graph: Graph, symbols: list[Symbol]) -> None:
         self.replay, self._symbols = replay_of(graph), symbols
         self._conditions = list(graph.guards)
+        self._excess = excess_of(graph)
         self._sized_steps = [
             position for position, step in enumerate(self.replay.steps) if any(map(_is_symbolic, step.attrs.values()))
         ]
 
     def at(self, numbers: Iterable[int]) -> TracedCall | None:
         """None for sizes that break a guard."""
-        if not (self._conditions or self._sized_steps):
-            return self.replay
         sizes = dict(zip(self._symbols, numbers, strict=True))
+        excess = self._excess.worth_saving(sizes)
+        if not (self._conditions or self._sized_steps or excess):
+            return self.replay
         if not all(condition.holds(sizes) for condition in self._conditions):
             return None
         steps = self.replay.steps.copy()
         for position in self._sized_steps:
             step = steps[position]
-            attrs = {name: _evaluated(x, sizes) for name, x in step.attrs.items()}
-            steps[position] = step._replace(attrs=attrs, kernel=kernel_for(step.op, attrs, step.first_operand))
-        return self.replay.with_steps(steps)
+            attrs = at_sizes(step.attrs, sizes)
+            steps[position] = step._replace(attrs=attrs, kernel=kernel_for(step.op, attrs))
+        return replace(self.replay, steps=steps, excess=excess)
 
 
 @dataclass
@@ -73,7 +76,8 @@ def trace_call(name: str, arguments: Mapping[str, Any]) -> TracedCall | None:
     if family.general is not None and (traced := family.general.at(numbers)) is not None:
         return traced
     types = [tensor._type for tensor in tensors]
-    traced = trace(functools.partial(call_operator, name, arguments), types)
+    graph = traced_graph(functools.partial(call_operator, name, arguments), types)
+    traced = None if graph is None else replace(replay_of(graph), excess=excess_of(graph).worth_saving({}))
     family.traces_made += 1
     if traced is not None and family.traces_made == SIZES_BEFORE_GENERALISING:
         family.general = _generalise(name, arguments, types, numbers, traced)
@@ -122,9 +126,3 @@ def _with_sizes(name: str, arguments: Mapping[str, Any], change: Callable[[int],
 
 def _is_symbolic(attribute: Any) -> bool:
     return any(map(_is_symbolic, attribute)) if type(attribute) is tuple else type(attribute) is Expr
-
-
-def _evaluated(attribute: Any, sizes: Mapping[Symbol, int]) -> Any:
-    if type(attribute) is tuple:
-        return tuple([item if type(item) is int else _evaluated(item, sizes) for item in attribute])
-    return evaluate(attribute, sizes)

@@ -16,7 +16,7 @@ from oarlock.ir import Array, DType, TensorType, Value
 from oarlock.ir.types import FLOAT64, UNKNOWN, array_of, complex_dtype, is_complex, is_inexact
 from oarlock.paddle.core.dtypes import DataType, as_data_type, as_dtype, float_or
 from oarlock.paddle.core.places import CPU, Place, as_place
-from oarlock.paddle.core.tape import Tracked
+from oarlock.paddle.core.tape import History, Tracked
 from oarlock.paddle.core.write_times import note_lent
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -42,6 +42,8 @@ class Tensor:
     _value: Value | None = None
     _wants_gradient = False
     _grad: Tensor | None = None
+    # Whether, without a `_grad`, the gradient is zeros. They are made only if someone looks.
+    _is_cleared = False
     _name = ""
     # For a view: the tensor that owns the memory. Both count the writes that changed the owner's history.
     _base: Tensor | None = None
@@ -140,7 +142,7 @@ class Tensor:
         if self._data is not None:
             self._value = None
             if not stop and is_inexact(self._data.dtype):
-                self._value = leaf = Tracked(self._type, self._data)
+                self._value = Tracked(leaf := History(self._type), self._data)
                 leaf.keeper = weakref.ref(self)
 
     @property
@@ -149,13 +151,15 @@ class Tensor:
 
     @property
     def grad(self) -> Tensor | None:
+        if self._grad is None and self._is_cleared:
+            self._grad = Tensor._holding(np.zeros_like(self._array, order="C"))
         return self._grad
 
     @grad.setter
     def grad(self, gradient: Tensor | None) -> None:
         if gradient is not None and gradient._type != self._type:
             raise OperandError(f"a gradient of type {gradient._type} does not fit a tensor of type {self._type}")
-        self._grad = gradient
+        self._grad, self._is_cleared = gradient, False
 
     def dim(self) -> int:
         return self.ndim
@@ -240,7 +244,7 @@ class Tensor:
 
     def __deepcopy__(self, memo: dict[int, Any]) -> Tensor:
         twin = memo[id(self)] = copy.copy(self)
-        twin._grad = None
+        twin.grad = None
         twin._name = f"{self.name}_deepcopy_{next(_NUMBERS)}"
         return twin
 

@@ -11,9 +11,9 @@ from oarlock.ir import Array, Graph, Node, TensorType, Value
 from oarlock.ir.rewrite import remove_dead_nodes
 from oarlock.ir.sizes import symbols_of
 from oarlock.ir.types import static_shape
-from oarlock.paddle.core.hot_kernels import kernel_for
+from oarlock.paddle.core.numpy_kernels import kernel_for
 from oarlock.paddle.core.tape import QUIET, remember
-from oarlock.primitives import VIEWS, Primitive, add, broadcast, multiply, sizes, stop_gradient
+from oarlock.primitives import VIEWS, Primitive, add, broadcast, conv, multiply, sizes, stop_gradient
 from oarlock.primitives.folding import FoldingBuilder
 
 MOST_TRACED_CALLS = 2048
@@ -26,7 +26,6 @@ class TracedStep(NamedTuple):
     reads: list[int]
     op: Primitive
     attrs: Mapping[str, Any]
-    first_operand: TensorType | None
     # Only where its sizes are fixed.
     result: TensorType | None
 
@@ -41,15 +40,16 @@ class TracedCall:
     # Whether every result is known to be a new array, or known to come from the first operand by views alone.
     all_new: bool
     all_views: bool
+    # The operand that a convolution takes as its filters.
+    filters: int | None
+    # What generated code would save, without and with a gradient. None where that is too little.
+    excess: tuple[int, int] | None = None
 
     def __post_init__(self) -> None:
         self._constant_arrays = [constant.data for constant in self.constants]
         # Most calls are one kernel on all that is given.
         given = self.results[0] if len(self.steps) == len(self.results) == 1 else -1
         self._is_one_kernel = given >= 0 and self.steps[0].reads == list(range(given))
-
-    def with_steps(self, steps: list[TracedStep]) -> "TracedCall":
-        return TracedCall(self.constants, steps, self.results, self.all_new, self.all_views)
 
     def compute(self, arrays: list[Any]) -> list[Array]:
         """It extends `arrays`."""
@@ -64,7 +64,7 @@ class TracedCall:
 
     def run_tracked(self, operands: list[Value]) -> list[Value]:
         values, run = operands + self.constants, QUIET.copy().run
-        for kernel, reads, op, attrs, _, result in self.steps:
+        for kernel, reads, op, attrs, result in self.steps:
             inputs = [values[number] for number in reads]
             values.append(remember(op, inputs, attrs, np.asarray(run(kernel, *[x.data for x in inputs])), result))
         return [values[number] for number in self.results]
@@ -104,17 +104,19 @@ def replay_of(graph: Graph) -> TracedCall:
     steps = []
     for node in graph.nodes:
         assert isinstance(node.op, Primitive)
-        first, reads = node.inputs[0].type if node.inputs else None, [numbers[value] for value in node.inputs]
+        reads = [numbers[value] for value in node.inputs]
         result = None if static_shape(node.output.shape) is None else node.output.type
-        kernel = _add_in_place if _adds_to_spare_product(node, graph) else kernel_for(node.op, node.attrs, first)
-        steps.append(TracedStep(kernel, reads, node.op, node.attrs, first, result))
+        kernel = _add_in_place if _adds_to_spare_product(node, graph) else kernel_for(node.op, node.attrs)
+        steps.append(TracedStep(kernel, reads, node.op, node.attrs, result))
     sources = list(map(_source, graph.outputs))
+    filters = [_source(node.inputs[1]) for node in graph.nodes if node.op is conv]
     return TracedCall(
         constants,
         steps,
         [numbers[value] for value in graph.outputs],
         all_new=all(source.node is not None and source.node.op is not broadcast for source in sources),
         all_views=all(source in graph.inputs[:1] for source in sources),
+        filters=next((graph.inputs.index(x) for x in filters if x in graph.inputs), None),
     )
 
 

@@ -18,6 +18,8 @@ from oarlock.paddle.core.dtypes import get_default_dtype
 from oarlock.paddle.core.tensor import Tensor
 from oarlock.paddle.jit.switches import is_enabled
 from oarlock.paddle.jit.tracing import Trace
+from oarlock.paddle.jit.training import Training
+from oarlock.paddle.jit.training_step import TrainingStep
 from oarlock.paddle.nn.layer.layers import Layer
 from oarlock.paddle.static.hints import BuildStrategy
 from oarlock.paddle.static.inputs import InputSpec
@@ -39,6 +41,7 @@ class StaticFunction:
         # Those of the latest call, with specs in place of the tensors.
         self.last_arguments: inspect.BoundArguments | None = None
         self._traces: Recent[Hashable, Trace | None] = Recent(_MOST_TRACES)
+        self._training = Training(function)
 
     def __get__(self, instance: object, owner: type | None = None) -> StaticFunction:
         if instance is None:
@@ -50,7 +53,7 @@ class StaticFunction:
         return found
 
     def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"_traces": Recent(_MOST_TRACES)}
+        return vars(self) | {"_traces": Recent(_MOST_TRACES), "_training": Training(self.dygraph_function)}
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         if (recorder := RECORDER.get()) is not None:
@@ -64,8 +67,12 @@ class StaticFunction:
         arguments.arguments = with_leaves(arguments.arguments, Tensor, self._specs_for(arguments, inputs))
         self.last_arguments = arguments
         layers = layers_used_by(self.dygraph_function, arguments)
-        trace = None if is_grad_enabled() and _is_training(layers) else self._trace_for(arguments, layers)
-        return self.dygraph_function(*args, **kwargs) if trace is None else trace.run(inputs)
+        runner: Trace | TrainingStep | None
+        if is_grad_enabled() and _is_training(layers):
+            runner = self._training.step_for(arguments, inputs, layers, functools.partial(_key, layers=layers))
+        else:
+            runner = self._trace_for(arguments, layers)
+        return self.dygraph_function(*args, **kwargs) if runner is None else runner.run(inputs)
 
     def _specs_for(self, arguments: inspect.BoundArguments, inputs: Sequence[Tensor]) -> list[InputSpec]:
         declared: list[InputSpec | None] = []
@@ -78,8 +85,7 @@ class StaticFunction:
         return [_spec_for(tensor, spec) for tensor, spec in zip(inputs, declared, strict=True)]
 
     def _trace_for(self, arguments: inspect.BoundArguments, layers: Sequence[Layer]) -> Trace | None:
-        members = [(x.training, *map(id, x._parameters.values()), *map(id, x._buffers.values())) for x in layers]
-        key = (describe(arguments.arguments, _describe_leaf), is_grad_enabled(), get_default_dtype(), *members)
+        key = _key(arguments, layers)
         if key not in self._traces or ((trace := self._traces[key]) is not None and not trace.is_current):
             try:
                 trace = Trace(self.dygraph_function, arguments, layers, self.full_graph)
@@ -133,6 +139,11 @@ def layers_used_by(function: Callable[..., Any], arguments: inspect.BoundArgumen
         named += inspect.getclosurevars(function).nonlocals.values() if function.__closure__ else ()
     roots = [item for item in named if isinstance(item, Layer)] + leaves(arguments.arguments, Layer)
     return [layer for root in roots for layer in root.sublayers(include_self=True)]
+
+
+def _key(arguments: inspect.BoundArguments, layers: Sequence[Layer]) -> Hashable:
+    members = [(x.training, *map(id, x._parameters.values()), *map(id, x._buffers.values())) for x in layers]
+    return describe(arguments.arguments, _describe_leaf), is_grad_enabled(), get_default_dtype(), *members
 
 
 def _is_training(layers: Sequence[Layer]) -> bool:

@@ -88,6 +88,9 @@ class Trace:
             results = _CompiledCall.apply(self, *inputs, *weights)
         else:
             results = self.run_compiled(inputs)
+        return self.returning(results)
+
+    def returning(self, results: Sequence[Tensor]) -> Any:
         return with_leaves(self._returned, Tensor, results)
 
     def run_compiled(self, inputs: Sequence[Tensor]) -> list[Tensor]:

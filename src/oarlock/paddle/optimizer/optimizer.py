@@ -156,9 +156,9 @@ class Optimizer:
         return decay if isinstance(decay, WeightDecayRegularizer) else L2Decay(decay) if decay else None
 
     def clear_grad(self, set_to_zero: bool = True) -> None:
-        for parameter, gradient in _with_gradients(self._parameter_list):
-            zeros = np.zeros(gradient._array.shape, gradient._dtype) if set_to_zero else None
-            parameter._grad = None if zeros is None else Tensor._holding(zeros)
+        for parameter in self._parameter_list:
+            if not parameter.stop_gradient:
+                parameter.clear_gradient(set_to_zero)
 
     clear_gradients = clear_grad
 
@@ -213,4 +213,4 @@ class Optimizer:
 
 
 def _with_gradients(parameters: Iterable[Tensor]) -> Pairs:
-    return [(item, item._grad) for item in parameters if item._grad is not None and not item.stop_gradient]
+    return [(item, item.grad) for item in parameters if not item.stop_gradient and item.grad is not None]

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from oarlock.backends.aligned import aligned_bytes
+from oarlock.backends.aligned import ALIGNMENT, aligned_bytes
 from oarlock.backends.cpu.runtime import abi
 from oarlock.backends.cpu.runtime.native import NativeCode, address_of, host_clock
 from oarlock.backends.cpu.runtime.pool import pool_address
@@ -20,6 +20,7 @@ from oarlock.errors import OutOfRangeError
 from oarlock.ir import Array, Origin, Symbol, TensorType
 from oarlock.ir.cached import cached_property
 from oarlock.ir.sizes import evaluate
+from oarlock.ir.types import UINT8
 
 # So many threads that no kernel runs in bands.
 _CROWD = 1 << 20
@@ -62,15 +63,21 @@ class NativeSegment(CompiledCode):
         # Each call borrows an arena, so there are as many as there have been calls at once.
         self._idle_arenas: list[Array] = []
         self._last_shapes: tuple[tuple[int, ...] | None, list[list[int]]] = None, []
+        self._last_need = 0
 
     def run(self, inputs: Sequence[Array], call: Call) -> list[Array]:
         key = tuple([call.sizes[symbol] for symbol in self.symbols])
         known, shapes = self._last_shapes
         if known != key:
             shapes = [[evaluate(size, call.sizes) for size in type.shape] for type in self.outputs]
-            self._last_shapes = key, shapes
-        results = [np.empty(shape, type.dtype) for shape, type in zip(shapes, self.outputs, strict=True)]
+            self._last_shapes, self._last_need = (key, shapes), 0
+        allocate = call.allocate or np.empty
+        results = [allocate(shape, type.dtype) for shape, type in zip(shapes, self.outputs, strict=True)]
         tensors = dense(inputs) + results
+        if call.allocate:
+            while needed := self.run_in(_aligned(call.allocate([self._last_need + ALIGNMENT], UINT8)), tensors, call):
+                self._last_need = needed
+            return results
         try:
             arena = self._idle_arenas.pop()
         except IndexError:
@@ -115,6 +122,10 @@ class NativeSegment(CompiledCode):
         if not needed:
             note_times(clock, call)
         return needed
+
+
+def _aligned(spare: Array) -> Array:
+    return spare[-address_of(spare) % ALIGNMENT :]
 
 
 def dense(arrays: Sequence[Array]) -> list[Array]:
