@@ -13,9 +13,9 @@ FAMILIES = sorted({family for family, _ in every_sample()} - {"training"})
 
 @pytest.fixture(autouse=True)
 def fixed_traces(monkeypatch):
-    """Lists the traces that are made for fixed sizes."""
-    made, trace = [], general_traces.trace
-    monkeypatch.setattr(general_traces, "trace", lambda *arguments: made.append(arguments) or trace(*arguments))
+    """Lists the traces that are made."""
+    made, trace = [], general_traces.traced_graph
+    monkeypatch.setattr(general_traces, "traced_graph", lambda *arguments: made.append(arguments) or trace(*arguments))
     general_traces._families.clear()
     dispatch._traced_calls.clear()
     return made

@@ -9,17 +9,7 @@ from oarlock import paddle
 from oarlock.paddle.core.compiled import hot_calls
 from oarlock.paddle.nn import functional
 from tests.paddle.sample import assert_close, floats
-
-
-@pytest.fixture
-def compiled(monkeypatch):
-    """Lists whether each compilation took its weights as constant."""
-    seen, kind = [], hot_kernels.CompiledKernel
-    monkeypatch.setattr(hot_kernels, "WORK_BEFORE_COMPILING", 1)
-    monkeypatch.setattr(hot_kernels, "CompiledKernel", lambda *args: seen.append(args[2]) or kind(*args))
-    hot_kernels._site.cache_clear()
-    yield seen
-    hot_kernels._site.cache_clear()
+from tests.support.compiling import compiled, forget_hot_calls  # noqa: F401
 
 
 def by_numpy(x, weight):
@@ -42,7 +32,7 @@ def test_training_uses_general_kernels_and_keeps_its_gradients(compiled, monkeyp
     x.stop_gradient = weight.stop_gradient = False
     steps = []
     for work in (math.inf, 1, 1):
-        monkeypatch.setattr(hot_kernels, "WORK_BEFORE_COMPILING", work)
+        monkeypatch.setattr(hot_calls, "WORK_BEFORE_COMPILING", work)
         loss = functional.max_pool2d(functional.conv2d(x, weight, padding=1), 2).square().sum()
         steps.append([gradient.numpy() for gradient in paddle.grad(loss, [x, weight])])
         with paddle.no_grad():
@@ -75,8 +65,8 @@ def test_new_sizes_compile_nothing(call, compiled, monkeypatch):
     assert len(compiled) == count > 0
     # This may take another form, as where a pool overhangs its image.
     results.append(call(images[6]).numpy())
-    hot_kernels._site.cache_clear()
-    monkeypatch.setattr(hot_kernels, "WORK_BEFORE_COMPILING", math.inf)
+    forget_hot_calls()
+    monkeypatch.setattr(hot_calls, "WORK_BEFORE_COMPILING", math.inf)
     assert_close(results, [call(x).numpy() for x in images], 1e-5)
 
 

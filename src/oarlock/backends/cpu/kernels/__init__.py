@@ -21,7 +21,9 @@ from oarlock.backends.cpu.kernels.splitting import emit_split_order
 from oarlock.backends.cpu.kernels.structure import Structure
 from oarlock.backends.cpu.kernels.suppression import emit_decay_scores, emit_survivors
 from oarlock.backends.cpu.kernels.template import Template
+from oarlock.backends.cpu.kernels.transposing import emit_transposing
 from oarlock.backends.cpu.kernels.winograd import emit_winograd_input, emit_winograd_output
+from oarlock.backends.cpu.rewrites.fed_weights import transposing
 from oarlock.backends.cpu.rewrites.gradients import depthwise_sums, filter_sums
 from oarlock.backends.cpu.rewrites.int16 import scale_rows
 from oarlock.backends.cpu.rewrites.layers import CONVS, LAYERS, is_inner_products
@@ -38,6 +40,7 @@ _BY_ANCHOR: dict[Op, Callable[[Kernel, Node], None]] = {
     p.pool_gradient: emit_pool_gradient,
     filter_sums: emit_filter_sums,
     depthwise_sums: emit_depthwise_sums,
+    transposing: emit_transposing,
     p.reduce: emit_reduce,
     p.scan: emit_scan,
     p.scatter: emit_scatter,

@@ -91,7 +91,7 @@ def choose_blocking(kernel: Kernel, problem: Product) -> Blocking:
     target = replace(kernel.target, instructions=instructions)
     # A wide tile that suits one unknown count of columns would be half empty for another.
     fitted = columns if isinstance(problem.columns.count, int) else (2 if branches else 4) * width
-    tile = choose_tile(target, width, tallest, fitted, depth, _longest_run(kernel, problem))
+    tile = choose_tile(target, width, tallest, fitted, depth, _longest_run(kernel, problem), problem.panel)
 
     inner = problem.depth[-1]
     is_plain = problem.b_matrices is not None and stride_of(problem.a_offset, inner.symbol) == problem.dot.terms

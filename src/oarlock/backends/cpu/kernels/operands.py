@@ -62,6 +62,8 @@ class Product:
     corrections: Callable[[Weights, Array], Buffer] | None = None
     # Whether `a` comes from `scale_rows`, so that the sums must be scaled back.
     is_scaled: bool = False
+    # For a `b` that each run packs: the columns of a panel.
+    panel: int = 0
 
     @property
     def length(self) -> Size:
@@ -97,6 +99,7 @@ class Product:
 def describe_product(kernel: Kernel, node: Node, line_by_line: bool) -> Product:
     """`line_by_line` keeps all but the last axis of rows in the batch, so that addresses need no division."""
     problem = (_describe_conv if node.op in CONVS else _describe_matmul)(kernel, node, line_by_line)
+    problem.panel = node.attrs.get("panel", 0)
     if node.op in SCALED and (matrices := problem.b_matrices):
         problem.b_matrices, problem.is_scaled = lambda data: matrices(whole_weights(data)), True
     return problem

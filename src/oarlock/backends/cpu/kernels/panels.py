@@ -1,7 +1,6 @@
-"""A product's constant weights, packed in the order in which its tiles read them."""
+"""A product's weights, packed in the order in which its tiles read them."""
 
 import math
-from collections.abc import Callable
 from dataclasses import dataclass
 
 from oarlock.backends.cpu.kernels.blocking import Blocking
@@ -43,11 +42,12 @@ def fetch_ahead(row: Pointer, tile: Tile) -> None:
 
 
 class Panels:
-    def __init__(
-        self, kernel: Kernel, problem: Product, blocking: Blocking, matrices: Callable[[Array], Array]
-    ) -> None:
+    def __init__(self, kernel: Kernel, problem: Product, blocking: Blocking) -> None:
         self._kernel, self._problem, self._blocking = kernel, problem, blocking
         self.dtype = dtype = INT32 if problem.dot.terms > 1 else kernel.storage.dtype_for(problem.b)
+        if (matrices := problem.b_matrices) is None:
+            self._start = kernel.memory(problem.b)
+            return
 
         def store(weights: Weights, data: Array) -> Buffer:
             return _pack(weights, matrices(data), blocking.tile, dtype, problem.dot.in_planes)

@@ -41,7 +41,7 @@ class _Product:
         self.width = vector_width(kernel, problem.columns.count)
         self.panels = ceil_divide(problem.columns.count, tile.columns)
         self.slabs, self.steps = (problem.depth[: self.blocking.slab_loops], problem.depth[self.blocking.slab_loops :])
-        self.packed = None if problem.b_matrices is None else Panels(kernel, problem, self.blocking, problem.b_matrices)
+        self.packed = Panels(kernel, problem, self.blocking) if problem.b_matrices or problem.panel else None
         # Where a tile's sums wait for the next slab or for the epilogue.
         self.staging = self.f.allocate(dot.sums, (self.blocking.most_rows if self.slabs else tile.rows) * tile.columns)
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from oarlock.backends.cpu.kernels.kernel import Kernel
-from oarlock.backends.cpu.kernels.vectors import vector_width
+from oarlock.backends.cpu.kernels.vectors import vector_width, vectors
 from oarlock.backends.device_neutral.combining import combiner
 from oarlock.backends.device_neutral.faults import checked_position
 from oarlock.backends.device_neutral.fused import Fused
@@ -43,6 +43,13 @@ class _Columns:
         for step in self.kernel.f.range(0, self.kernel.index(self.length)):
             yield at.within({self.step: step})
 
+    def in_any_order(self, at: Lanes) -> Iterator[Lanes]:
+        """Where nothing lies behind the axis, the lanes follow the axis itself."""
+        if product(self._behind) != 1:
+            return self.along(at)
+        length = self.kernel.index(self.length)
+        return vectors(self.kernel, at.bindings, self.step, 0, length, vector_width(self.kernel, self.length))
+
 
 def emit_scan(kernel: Kernel, node: Node) -> None:
     (x,), columns, f = node.inputs, _Columns(kernel, node), kernel.f
@@ -64,7 +71,7 @@ def emit_scatter(kernel: Kernel, node: Node) -> None:
     number = counter("update", indices.type.count)
     place = unflatten_index(number.size, indices.shape)
     for column in columns:
-        for at in columns.along(column):
+        for at in columns.in_any_order(column):
             kernel.store(*result, at, kernel.read(x, index, at))
         for current in kernel.f.range(0, kernel.index(indices.type.count)):
             at = column.within({number: current})

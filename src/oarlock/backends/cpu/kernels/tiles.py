@@ -54,8 +54,13 @@ class Tile:
         return [max(0, min(start, columns - self.columns)) for start in range(0, columns, self.columns)]
 
 
-def choose_tile(target: Target, width: int, most_rows: int, columns: int, depth: int, run: int = 1) -> Tile:
-    """The tile with the fewest estimated cycles for one row of the result. A load of inputs serves `run` steps."""
+def choose_tile(
+    target: Target, width: int, most_rows: int, columns: int, depth: int, run: int = 1, panel: int = 0
+) -> Tile:
+    """The tile with the fewest estimated cycles for one row of the result.
+
+    A load of inputs serves `run` steps. A `panel` fixes the tile's columns.
+    """
     machine, registers = target.machine, target.instructions.registers
 
     def cycles(tile: Tile) -> float:
@@ -81,7 +86,7 @@ def choose_tile(target: Target, width: int, most_rows: int, columns: int, depth:
         Tile(machine, rows, vectors, width)
         for vectors in range(1, min(math.ceil(columns / width), 8) + 1)
         for rows in range(1, most_rows + 1)
-        if (rows + 1) * vectors + held * rows <= free and rows * vectors <= most_sums
+        if (rows + 1) * vectors + held * rows <= free and rows * vectors <= most_sums and panel in (0, vectors * width)
     ]
     return min(candidates, key=cycles)
 

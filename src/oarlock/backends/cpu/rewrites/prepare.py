@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import partial
 
 from oarlock import primitives as p
-from oarlock.backends.cpu.rewrites import gradients, int8_padding
+from oarlock.backends.cpu.rewrites import fed_weights, gradients, int8_padding
 from oarlock.backends.cpu.rewrites.fewer_products import merge_parallel, multiply_before_enlarging
 from oarlock.backends.cpu.rewrites.int16_inputs import widen_inputs
 from oarlock.backends.cpu.rewrites.layers import CONVS, LAYERS, MATMULS, is_inner_products
@@ -54,6 +54,9 @@ def prepare(graph: Graph, target: Target, in_bfloats: Callable[[Node], bool] = l
     if not any(map(in_bfloats, graph.nodes)):
         read_pieces_in_place(graph, _takes_strides)
     verify(graph)
+    rewrite(
+        builder, [partial(fed_weights.pack_in_panels, target), simplify.merge_views, fed_weights.transpose_in_tiles]
+    )
 
 
 def _takes_strides(node: Node) -> bool:

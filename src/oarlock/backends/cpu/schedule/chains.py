@@ -59,8 +59,9 @@ class ChainStage:
     @property
     def weight_bytes(self) -> int:
         anchor = self.group.anchor
-        weights = anchor.inputs[1].data if anchor and is_product(anchor) else None
-        return 0 if weights is None else weights.size * self.weight_itemsize
+        if anchor is None or not is_product(anchor) or (anchor.inputs[1].data is None and "panel" not in anchor.attrs):
+            return 0
+        return typical(anchor.inputs[1].type.count) * self.weight_itemsize
 
 
 @dataclass(eq=False)

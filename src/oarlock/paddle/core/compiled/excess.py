@@ -8,7 +8,7 @@ from oarlock.ir import Graph, Node, Size, Symbol
 from oarlock.ir.sizes import evaluate, product
 from oarlock.ir.types import FLOAT32, is_inexact
 
-_PER_ELEMENT = {p.erf: 80, p.gelu: 80, p.sigmoid: 6, p.softmax: 6, p.layer_norm: 6, p.reduce: 2}
+_PER_ELEMENT = {p.erf: 80, p.gelu: 80, p.sigmoid: 6, p.softmax: 6, p.layer_norm: 6, p.reduce: 2, p.argsort: 100}
 _PER_TAP, _PER_PRODUCT_CALL, _PRODUCTS_PER_UNIT = 2, 100_000, 100
 # With a gradient to follow: for each step of the history, and for each element that one writes.
 _PER_STEP, _PER_ELEMENT_OF_A_STEP = 10_000, 2
