@@ -18,6 +18,11 @@ BINARY = "add subtract multiply divide floor_divide remainder maximum minimum po
 KINDS = ("sum", "product", "max", "min")
 
 
+def standardized(x, scale):
+    centred = p.subtract(x, centre := p.mean(x, (0, 2)))
+    return p.standardize(x, centre, p.power(p.add(p.mean(p.multiply(centred, centred), (0, 2)), 0.1), -0.5), scale)
+
+
 CASES = {
     **{name: (getattr(p, name), [(2, 3)]) for name in [*UNARY.split(), "softmax"]},
     **{name: (getattr(p, name), [(2, 1, 3), (4, 1)]) for name in BINARY.split()},
@@ -35,6 +40,8 @@ CASES = {
         for kind in ("sum", "max")
     },
     "conv": (lambda x, w: p.conv(x, w, groups=2, **WINDOW), [(2, 6, 4, 4), (3, 2, 2, 6)]),
+    "depthwise": (lambda x, w: p.conv(x, w, groups=2, **WINDOW), [(2, 6, 4, 2), (3, 2, 1, 2)]),
+    "standardize": (standardized, [(3, 2, 4), (1, 2, 1)]),
     "where": (lambda a, b: p.where(p.less(a, 0.5), a, b), [(2, 3), (3,)]),
     "layer_norm": (lambda x: p.layer_norm(x, epsilon=0.01), [(2, 5)]),
     "matmul": (p.matmul, [(2, 1, 3, 4), (1, 3, 4, 2)]),

@@ -53,6 +53,16 @@ def test_an_input_with_its_channels_first(target, channels):
     compiled.check(grid(n=[2]))
 
 
+@pytest.mark.parametrize(("filters", "groups"), [((70, 75, 3, 3), 1), ((200, 24, 1, 1), 2)])
+def test_weights_that_are_inputs_are_packed(target, filters, groups):
+    def layer(x, weight):
+        return conv(p.multiply(x, 0.05), p.permuted(weight, (2, 3, 1, 0)), groups, padding=(1, 1))
+
+    compiled = Compiled(target, gradients_of(layer), tensor("n", "h", 9, filters[1] * groups), tensor(*filters))
+    compiled.check(grid(n=[2], h=[1, 13]))
+    assert "transposing" in kernels_of(compiled)
+
+
 def test_the_weight_of_a_product(target):
     compiled = Compiled(target, gradients_of(p.matmul), tensor("n", "h", 29), tensor(1, 29, 37))
     compiled.check(grid(n=[1, 4], h=[1, 300]), tolerance=1e-4)

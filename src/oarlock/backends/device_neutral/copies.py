@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 
 from oarlock import primitives as p
-from oarlock.backends.device_neutral.views import counters, through_views
+from oarlock.backends.device_neutral.views import counters, through_views, viewed
 from oarlock.ir import Array, Graph, Node, Value
 from oarlock.ir.builder import active_builder
 from oarlock.ir.rewrite import rewrite
@@ -72,10 +72,29 @@ def own_outputs(builder: FoldingBuilder) -> None:
             builder.origin = value.node.origin if value.node else builder.origin
             graph.outputs[position] = _own_output(graph, value)
     rewrite(builder, [])
+    _write_outputs_at_once(graph)
+
+
+def _write_outputs_at_once(graph: Graph) -> None:
+    """Whatever else reads an output finds it there. It is then stored once, and what it was made from is freed."""
+    following: dict[Node, list[Node]] = {}
+    for stored in map(viewed, graph.outputs):
+        if not (copying := stored.made_by(copy)) or not (maker := (source := copying.inputs[0]).node):
+            continue
+        following.setdefault(maker, []).append(copying)
+        if maker.op not in (copy, *PLACERS, *p.VIEWS):
+            graph.replace_uses(source, stored)
+            stored.users.remove(copying)
+            copying.inputs, source.users = [source], [copying]
+    moved = {node for nodes in following.values() for node in nodes}
+    pending, graph.nodes = [node for node in reversed(graph.nodes) if node not in moved], []
+    while pending:
+        graph.nodes.append(pending.pop())
+        pending += following.get(graph.nodes[-1], ())
 
 
 def _own_output(graph: Graph, value: Value) -> Value:
-    is_own = value.made_by(p.concat) and not value.users and graph.outputs.count(value) == 1
+    is_own = value.made_by(p.concat) and graph.outputs.count(value) == 1
     return value if is_own or value.made_by(overwrite) else in_memory_order(value)
 
 

@@ -8,15 +8,19 @@ from collections.abc import Callable
 
 import numpy as np
 
+from oarlock import primitives as p
 from oarlock.errors import ArgumentTypeError, OperandError, UnsupportedError
-from oarlock.ir import Array
+from oarlock.ir import Array, Value
 from oarlock.paddle.core.tensor import Tensor
+from oarlock.paddle.optimizer.fused import decayed, update
 from oarlock.paddle.optimizer.optimizer import Clip, Decay, Group, Optimizer, Parameters, Rate
 from oarlock.paddle.optimizer.state import Slots
 from oarlock.paddle.regularizer import WeightDecayRegularizer
 
 
-class Adam(Optimizer):
+class WithMoments(Optimizer):
+    """Adam's settings and slots."""
+
     def __init__(
         self,
         learning_rate: Rate = 0.001,
@@ -48,28 +52,36 @@ class Adam(Optimizer):
         powers = {f"{beta}_pow_acc": np.full(1, float(group[beta]), weights.dtype) for beta in ("beta1", "beta2")}
         return {slot: np.zeros_like(weights) for slot in moments} | powers
 
-    def _update(self, parameter: Tensor, weights: Array, grad: Array, rate: float, slots: Slots, group: Group) -> None:
-        """Every pass writes to an array that exists, so a step allocates only `scratch`."""
+
+class Adam(WithMoments):
+    def _decay_and_update(
+        self, parameter: Tensor, weights: Array, grad: Array, decay: float, rate: float, slots: Slots, group: Group
+    ) -> None:
+        self._adapt(weights, grad, decay, rate, 1.0, slots, group)
+
+    def _adapt(
+        self, weights: Array, grad: Array, decay: float, rate: float, kept: float, slots: Slots, group: Group
+    ) -> None:
+        """The weights are first multiplied by `kept`."""
         beta1, beta2 = float(group["beta1"]), float(group["beta2"])
-        mean, square = slots["moment1"], slots["moment2"]
         power1, power2 = slots["beta1_pow_acc"].item(), slots["beta2_pow_acc"].item()
-        scratch = np.subtract(grad, mean, out=np.empty_like(weights))
-        scratch *= 1 - beta1
-        mean += scratch
-        np.multiply(grad, grad, out=scratch)
-        scratch *= 1 - beta2
-        square *= beta2
-        square += scratch
-        if group["amsgrad"]:
-            square = np.maximum(slots["moment2_max"], square, out=slots["moment2_max"])
-        # Both corrections for the zero start fold into scalars.
+        # Both corrections for the zero start fold into numbers.
         correction = math.sqrt(1 - power2)
-        np.sqrt(square, out=scratch)
-        scratch += float(group["epsilon"]) * correction
-        np.divide(mean, scratch, out=scratch)
-        scratch *= rate * correction / (1 - power1)
-        weights -= scratch
+        numbers = 1 - beta1, beta2, 1 - beta2, float(group["epsilon"]) * correction, rate * correction / (1 - power1)
+        moments = [slots[name] for name in ("moment1", "moment2", "moment2_max") if name in slots]
+        update(_step, [weights, *moments], grad, decay, kept, *numbers)
         slots["beta1_pow_acc"][0], slots["beta2_pow_acc"][0] = power1 * beta1, power2 * beta2
+
+
+def _step(weights: Value, mean: Value, square: Value, *others: Value) -> list[Value]:
+    """With AMSGrad, the others start with the peak of the squares."""
+    *peaks, grad, decay, kept, share1, beta2, share2, epsilon, rate = others
+    grad = decayed(weights, grad, decay)
+    mean = p.add(p.multiply(p.subtract(grad, mean), share1), mean)
+    square = p.add(p.multiply(square, beta2), p.multiply(p.multiply(grad, grad), share2))
+    squares = [square, *(p.maximum(peak, square) for peak in peaks)]
+    step = p.multiply(p.divide(mean, p.add(p.sqrt(squares[-1]), epsilon)), rate)
+    return [p.subtract(p.multiply(weights, kept), step), mean, *squares]
 
 
 class AdamW(Adam):
@@ -107,9 +119,10 @@ class AdamW(Adam):
     def _regularizer(self, parameter: Tensor, group: Group) -> WeightDecayRegularizer | None:
         return getattr(parameter, "regularizer", None)
 
-    def _update(self, parameter: Tensor, weights: Array, grad: Array, rate: float, slots: Slots, group: Group) -> None:
+    def _decay_and_update(
+        self, parameter: Tensor, weights: Array, grad: Array, decay: float, rate: float, slots: Slots, group: Group
+    ) -> None:
         if self._lr_ratio is not None:
             rate *= self._lr_ratio(parameter)
-        if group["weight_decay"] and (self._is_decayed is None or self._is_decayed(parameter.name)):
-            weights *= 1 - rate * group["weight_decay"]
-        super()._update(parameter, weights, grad, rate, slots, group)
+        shrinks = self._is_decayed is None or self._is_decayed(parameter.name)
+        self._adapt(weights, grad, decay, rate, 1 - rate * group["weight_decay"] * bool(shrinks), slots, group)

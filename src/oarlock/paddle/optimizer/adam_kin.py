@@ -8,7 +8,7 @@ import numpy as np
 from oarlock.errors import OperandError
 from oarlock.ir import Array
 from oarlock.paddle.core.tensor import Tensor
-from oarlock.paddle.optimizer.adam import Adam
+from oarlock.paddle.optimizer.adam import WithMoments
 from oarlock.paddle.optimizer.optimizer import Clip, Decay, Group, Parameters, Rate
 from oarlock.paddle.optimizer.state import Slots
 
@@ -28,7 +28,7 @@ def _times(slot: Array, factor: float | Tensor) -> float:
     return float(slot.flat[0]) if slot.size else 0.5
 
 
-class _Plain(Adam):
+class _Plain(WithMoments):
     def __init__(
         self,
         learning_rate: Rate = 0.001,
@@ -110,7 +110,7 @@ class NAdam(_Plain):
         weights -= rate * ahead / (spread + float(group["epsilon"]))
 
 
-class Lamb(Adam):
+class Lamb(WithMoments):
     """`exclude_from_weight_decay_fn` takes a parameter."""
 
     def __init__(

@@ -2,9 +2,11 @@
 
 import numpy as np
 
+from oarlock import primitives as p
 from oarlock.errors import OperandError
-from oarlock.ir import Array
+from oarlock.ir import Array, Value
 from oarlock.paddle.core.tensor import Tensor
+from oarlock.paddle.optimizer.fused import decayed, update
 from oarlock.paddle.optimizer.optimizer import Clip, Decay, Group, Optimizer, Parameters, Rate
 from oarlock.paddle.optimizer.state import Slots
 
@@ -21,8 +23,14 @@ class SGD(Optimizer):
     ) -> None:
         super().__init__(learning_rate, parameters, weight_decay, grad_clip, name, multi_precision=multi_precision)
 
-    def _update(self, parameter: Tensor, weights: Array, grad: Array, rate: float, slots: Slots, group: Group) -> None:
-        weights -= rate * grad
+    def _decay_and_update(
+        self, parameter: Tensor, weights: Array, grad: Array, decay: float, rate: float, slots: Slots, group: Group
+    ) -> None:
+        update(_descend, [weights], grad, decay, rate)
+
+
+def _descend(weights: Value, grad: Value, decay: Value, rate: Value) -> list[Value]:
+    return [p.subtract(weights, p.multiply(decayed(weights, grad, decay), rate))]
 
 
 class Momentum(Optimizer):
@@ -47,11 +55,24 @@ class Momentum(Optimizer):
     def _initial_slots(self, weights: Array, group: Group) -> Slots:
         return {"velocity": np.zeros_like(weights)}
 
-    def _update(self, parameter: Tensor, weights: Array, grad: Array, rate: float, slots: Slots, group: Group) -> None:
-        velocity, momentum = slots["velocity"], group["momentum"]
-        velocity *= momentum
-        velocity += grad
-        weights -= rate * (grad + momentum * velocity if group["use_nesterov"] else velocity)
+    def _decay_and_update(
+        self, parameter: Tensor, weights: Array, grad: Array, decay: float, rate: float, slots: Slots, group: Group
+    ) -> None:
+        rule = _look_ahead if group["use_nesterov"] else _roll
+        update(rule, [weights, slots["velocity"]], grad, decay, rate, group["momentum"])
+
+
+def _roll(weights: Value, velocity: Value, grad: Value, decay: Value, rate: Value, momentum: Value) -> list[Value]:
+    velocity = p.add(p.multiply(velocity, momentum), decayed(weights, grad, decay))
+    return [p.subtract(weights, p.multiply(velocity, rate)), velocity]
+
+
+def _look_ahead(
+    weights: Value, velocity: Value, grad: Value, decay: Value, rate: Value, momentum: Value
+) -> list[Value]:
+    grad = decayed(weights, grad, decay)
+    velocity = p.add(p.multiply(velocity, momentum), grad)
+    return [p.subtract(weights, p.multiply(p.add(p.multiply(velocity, momentum), grad), rate)), velocity]
 
 
 class Adagrad(Optimizer):

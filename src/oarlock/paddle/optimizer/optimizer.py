@@ -72,6 +72,12 @@ class Optimizer:
         """Changes `weights` and `slots` in place, but not `grad`."""
         raise UnsupportedError(f"{self._title} has no update rule")
 
+    def _decay_and_update(
+        self, parameter: Tensor, weights: Array, grad: Array, decay: float, rate: float, slots: Slots, group: Group
+    ) -> None:
+        """The gradient gains `decay` times the weights. A subclass that does both in one pass gives this instead."""
+        self._update(parameter, weights, weights * decay + grad if decay else grad, rate, slots, group)
+
     def _check_settings(self, group: Group) -> None:
         if not isinstance(group["weight_decay"], Real | WeightDecayRegularizer | None):
             raise ArgumentTypeError(
@@ -139,11 +145,14 @@ class Optimizer:
             grad = grad.astype(weights.dtype)
         if group.get("rescale_grad", 1) != 1:
             grad = grad * group["rescale_grad"]
-        if regularizer := self._regularizer(parameter, group):
+        regularizer, decay = self._regularizer(parameter, group), 0.0
+        if type(regularizer) is L2Decay:
+            decay = regularizer._coeff
+        elif regularizer:
             penalty = regularizer._gradient(weights)
             grad = np.add(penalty, grad, out=penalty)
         factor = group.get("learning_rate", getattr(parameter, "optimize_attr", {}).get("learning_rate", 1.0))
-        self._update(parameter, weights, grad, rate * float(factor), slots, group)
+        self._decay_and_update(parameter, weights, grad, decay, rate * float(factor), slots, group)
         if is_copy:
             stored[...] = weights.reshape(stored.shape)
 

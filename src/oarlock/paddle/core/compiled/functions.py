@@ -49,8 +49,10 @@ class CompiledFunction:
         sizes: Sizes = {}
         for value, order, shape in zip(self.split.inputs, self.orders, shapes, strict=True):
             for size, number in zip(value.shape, map(shape.__getitem__, order), strict=True):
-                (symbol,) = size.symbols if isinstance(size, Expr) else [None]
-                if number != (sizes.setdefault(symbol, number) if symbol and number >= symbol.low else size):
+                if isinstance(size, Expr):
+                    (symbol,), ((_, factor),) = size.symbols, size.terms
+                    size = factor * sizes.setdefault(symbol, max(number // factor, int(symbol.low)))
+                if size != number:
                     return None
         return None if self._forward.broken_guard(sizes) else sizes
 

@@ -16,6 +16,8 @@ from oarlock.recent import Recent
 # Work is counted, not timed, so that a program gives the same bits on every run. The unit is about a nanosecond of
 # NumPy's, and this much is about what one operator takes to compile.
 WORK_BEFORE_COMPILING = 60_000_000
+# A call that a gradient follows will hardly be the last, and its history on NumPy takes far more memory.
+_TRAINING_REPEATS = 4
 # Operators treat sizes of 0 and 1 apart, so those stay as they are.
 _LEAST_OPEN_SIZE = 2
 _MOST_SITES = 1024
@@ -70,7 +72,7 @@ def run_if_hot(
     # A depthwise filter gains nothing from being packed, so like layers share their code.
     heat = site.general if filters is None or arrays[filters].shape[1] == 1 else site.heat_of(arrays[filters])
     if not heat.serves(values):
-        heat.work += excess
+        heat.work += excess * (_TRAINING_REPEATS if Tracked in map(type, values) else 1)
         if heat.work >= WORK_BEFORE_COMPILING and heat.may_grow:
             heat.work, packed = 0, {} if filters is None or heat is site.general else {filters: arrays[filters]}
             heat.add(functools.partial(call_operator, name, arguments), values, packed)
