@@ -109,3 +109,7 @@ def test_no_function_trips_over_what_is_no_tensor():
                 except (OarlockError, TypeError):
                     pass
     assert not tripped
+
+
+def test_the_device_of_a_tensor_is_a_number():
+    assert paddle.get_device(X) == -1

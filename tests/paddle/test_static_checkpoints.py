@@ -23,8 +23,11 @@ def trainer(width=3):
 
 def test_training_goes_on_as_if_it_had_not_stopped(tmp_path):
     (first, step), (second, resumed_step) = trainer(), trainer()
+    static.save(first, tmp_path / "model")
+    static.load(first, tmp_path / "model")
     step()
     static.save(first, tmp_path / "model")
+    assert {"fc_0.w_0", "fc_0.b_0", "fc_0.w_0_moment1_0"} <= static.load_program_state(tmp_path / "model").keys()
     static.load(second, tmp_path / "model")
     np.testing.assert_array_equal([resumed_step() for _ in range(3)], [step() for _ in range(3)])
 

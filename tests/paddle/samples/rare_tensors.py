@@ -96,6 +96,7 @@ SHAPES, LIMITS = np.float64([1e-3, 0.5, 1, 3, 3, 40, 900]), np.float64([0.2, 2, 
 POINTS = floats(20, 2)
 
 SAMPLES = [
+    Sample("softmax_of_one", lambda p, x: p.nn.functional.softmax(x), (np.float32(2),)),
     Sample("gammaincc", lambda p, y: p.gammaincc(p.to_tensor(SHAPES[:-1]), y), (LIMITS[:-1],)),
     Sample("gammainc", lambda p, a, y: p.gammainc(a, y), (SHAPES, LIMITS), gradient=False, tolerance=1e-12),
     Sample("nextafter", lambda p, x, y: p.nextafter(x, y), (X, X[0]), gradient=False, tolerance=0),

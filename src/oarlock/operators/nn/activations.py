@@ -167,7 +167,7 @@ def log_softmax(x: Value, *, axis: int = -1) -> Value:
 def softmax(x: Value, *, axis: int = -1) -> Value:
     axis = as_axis(axis, x.rank)
     if x.rank == 0:
-        return p.full((), 1, x.dtype)
+        return p.reshaped(softmax(p.reshaped(x, (1,))), ())
     perm = [*(other for other in range(x.rank) if other != axis), axis]
     return p.permuted(p.softmax(p.permuted(x, perm), floor=_LEAST_EXPONENT), p.inverse_permutation(perm))
 

@@ -1,6 +1,9 @@
 """Which devices clients are told of. Tensors always live on the CPU."""
 
+from typing import Any
+
 from oarlock.paddle.core.places import Place, as_place
+from oarlock.paddle.core.tensor import Tensor
 from oarlock.paddle.device import cuda
 
 
@@ -8,7 +11,10 @@ def set_device(device: str | Place) -> Place:
     return as_place(device)
 
 
-def get_device() -> str:
+def get_device(input: Tensor | None = None) -> Any:
+    """For a tensor, the number of its GPU."""
+    if input is not None:
+        return input.get_device()
     return "gpu:0" if cuda.device_count() else "cpu"
 
 

@@ -14,12 +14,16 @@ from oarlock.paddle.static.files import Prefix
 from oarlock.paddle.static.mode import mode_guard
 from oarlock.paddle.static.program import Program
 
+# Paddle's programs hold the rate as a variable, and need it in the file. Here the optimizer or its scheduler has it.
+_RATE = "learning_rate_0"
+
 
 def save(program: Program, model_path: Prefix, protocol: int = 4) -> None:
     """Writes `.pdparams` and `.pdopt`. The operators are not saved: build them again before `load`."""
     with mode_guard(static=False):
         parameters = {name: tensor.numpy() for name, tensor in program.state_dict().items()}
-        state = optimizer.state_dict() if (optimizer := _optimizer_of(program)) else {}
+        optimizer = _optimizer_of(program)
+        state = optimizer.state_dict() | {_RATE: np.array(optimizer.get_lr(), np.float32)} if optimizer else {}
         checkpoints.save(parameters, f"{model_path}.pdparams", protocol)
         checkpoints.save(state, f"{model_path}.pdopt", protocol)
 
@@ -43,7 +47,7 @@ def set_program_state(program: Program, state_dict: Mapping[str, Any]) -> None:
         for name, tensor in given.items():
             if tensor._type != own[name]._type:
                 raise ModelError(f"the saved {name!r} is {tensor._type}, but the program's is {own[name]._type}")
-        rest = {name: state for name, state in state_dict.items() if name not in own}
+        rest = {name: state for name, state in state_dict.items() if name not in own and name != _RATE}
         if rest and (optimizer := _optimizer_of(program)):
             optimizer.set_state_dict(rest)
         for name, tensor in given.items():

@@ -25,7 +25,7 @@ NewSize: TypeAlias = int | Tensor | Sequence[int | Tensor] | None
 Scale: TypeAlias = float | Tensor | Sequence[float] | None
 
 # The numbers of axes of space that each mode takes.
-_MODES = {"nearest": (1, 2), "area": (1, 2), "linear": (1,), "bilinear": (2,), "bicubic": (2,), "trilinear": ()}
+_MODES = {"nearest": (1, 2, 3), "area": (1, 2, 3), "linear": (1,), "bilinear": (2,), "bicubic": (2,), "trilinear": (3,)}
 
 
 def interpolate(
@@ -44,8 +44,6 @@ def interpolate(
     mode, count = mode.lower(), x.ndim - 2
     require_choice(mode, _MODES, "interpolate: mode")
     require_choice(align_mode, (0, 1), "interpolate: align_mode")
-    if count == 3:
-        raise UnsupportedError("interpolate: volumes, of rank 5, are not supported")
     if count not in _MODES[mode]:
         raise OperandError(f"interpolate: mode {mode!r} does not take the shape {x.shape}")
     if (size is None) == (scale_factor is None):
@@ -61,6 +59,7 @@ def interpolate(
     method = "bilinear" if mode == "linear" else mode
     operands, attrs = _target(size, scale_factor, count)
     attrs.update(interp_method=method, align_corners=align_corners, align_mode=align_mode)
+    # Paddle's kernel knows only the formats of images, for volumes too.
     return apply_to_images(f"{method}_interp", count, x, *operands, data_format=FORMATS[2][channels_last], **attrs)
 
 
@@ -75,14 +74,14 @@ def _scaled(extents: Sequence[int], scale_factor: Scale) -> list[int]:
 
 def _target(size: NewSize, scale_factor: Scale, count: int) -> tuple[list[Any], dict[str, Any]]:
     """The operands and attributes that tell the operator the new size."""
-    if isinstance(size, Tensor) and count == 2 and size.size != 1:
+    if isinstance(size, Tensor) and count > 1 and size.size != 1:
         return [size, None, None], {}
     if size is not None:
-        height, width = as_plane(size, count, "size")
-        if isinstance(height, Tensor) or isinstance(width, Tensor):
-            return [None, [height, width], None], {}
-        return [None, None, None], {"out_h": int(height), "out_w": int(width)}
-    if isinstance(scale_factor, Tensor) and count == 2:
+        sizes = as_plane(size, count, "size")
+        if any(isinstance(one, Tensor) for one in sizes):
+            return [None, sizes, None], {}
+        return [None, None, None], dict(zip(("out_d", "out_h", "out_w")[-len(sizes) :], map(int, sizes), strict=True))
+    if isinstance(scale_factor, Tensor) and count > 1:
         return [None, None, scale_factor], {}
     factors = [float(factor) for factor in as_plane(scale_factor, count, "scale_factor")]
     if min(factors) <= 0:

@@ -7,7 +7,7 @@ from typing import Any
 from oarlock.errors import OperandError, UnsupportedError
 from oarlock.paddle.core.dispatch import apply
 from oarlock.paddle.core.tensor import Tensor
-from oarlock.paddle.framework.parameter import ParamAttrLike, create_parameter
+from oarlock.paddle.framework.parameter import ParamAttrLike, new_parameter, unique_name
 from oarlock.paddle.nn import functional
 
 
@@ -29,17 +29,20 @@ def fc(
         )
     if activation is not None and not hasattr(functional, activation):
         raise UnsupportedError(f"fc: there is no activation {activation!r}")
-    total, *others = (_project(one, size, num_flatten_dims, attr) for one, attr in zip(inputs, attrs, strict=True))
+    # Checkpoints find parameters by names that start with this, as Paddle's do.
+    owner = name or unique_name("fc")
+    pairs = zip(inputs, attrs, strict=True)
+    total, *others = (_project(owner, one, size, num_flatten_dims, attr) for one, attr in pairs)
     if bias_attr is not False:
-        others.append(create_parameter([size], total.dtype, attr=bias_attr, is_bias=True))
+        others.append(new_parameter(owner, [size], total.dtype, bias_attr, True, None))
     for other in others:
         total = apply("add", total, other)
     return total if activation is None else getattr(functional, activation)(total)
 
 
-def _project(x: Tensor, size: int, first_feature: int, attr: ParamAttrLike) -> Tensor:
+def _project(owner: str, x: Tensor, size: int, first_feature: int, attr: ParamAttrLike) -> Tensor:
     features = list(x.shape)[first_feature:]
     if not features or -1 in features:
         raise OperandError(f"fc: the sizes of {list(x.shape)} from axis {first_feature} on must be known")
-    weight = create_parameter([math.prod(features), size], x.dtype, attr=attr)
+    weight = new_parameter(owner, [math.prod(features), size], x.dtype, attr, False, None)
     return apply("matmul", apply("flatten", x, start_axis=first_feature, stop_axis=-1), weight)
