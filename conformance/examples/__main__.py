@@ -19,7 +19,7 @@ from conformance.examples.worker import SOURCES
 from modelzoo.cache import cache_root
 from modelzoo.processes import run_python
 
-FLOOR = 0.92
+FLOOR = 0.95
 # The examples of `vision.models` run whole networks, and take longer than all the others together.
 _QUICK = r"^(?!vision\.models)"
 

@@ -25,6 +25,7 @@ def save(program: Program, model_path: Prefix, protocol: int = 4) -> None:
         optimizer = _optimizer_of(program)
         state = optimizer.state_dict() | {_RATE: np.array(optimizer.get_lr(), np.float32)} if optimizer else {}
         checkpoints.save(parameters, f"{model_path}.pdparams", protocol)
+        state = {name: item.numpy() if isinstance(item, Tensor) else item for name, item in state.items()}
         checkpoints.save(state, f"{model_path}.pdopt", protocol)
 
 
