@@ -16,13 +16,13 @@ from oarlock.ir import Value
 from oarlock.operators import OPERATORS
 from oarlock.paddle.base.core import VarDesc
 from oarlock.paddle.core.dtypes import DataType, as_dtype
-from oarlock.testing.own_translations import OWN_TRANSLATIONS
+from oarlock.testing.step_translations import STEP_TRANSLATIONS
 
 Item = TypeVar("Item")
 # For each level of nesting, where the sequences of a batch lie.
 Lod = list[list[int]]
 
-_KNOWN = TRANSLATIONS | OWN_TRANSLATIONS
+_KNOWN = TRANSLATIONS | STEP_TRANSLATIONS
 
 # Besides their result, these give `XShape`, from which Paddle's gradient learns the input's shape.
 WITH_XSHAPE = frozenset(("flatten_contiguous_range", "reshape2", "squeeze2", "transpose2", "unsqueeze2"))

@@ -217,10 +217,11 @@ class OpTest(unittest.TestCase):
     def _call(self) -> tuple[LegacyCall, dict[str, Array], dict[str, Lod | None]]:
         slots = {slot: slot_variables(slot, held) for slot, held in self.inputs.items() if held is not None}
         call = LegacyCall(self.op_type, {slot: [x.name for x in held] for slot, held in slots.items()}, self._attrs)
-        for slot, (first, *_) in [item for item in slots.items() if item[1]]:
-            if first.lod and (lengths := f"{slot}.lod") in call.input_slots:
-                call.slots[lengths], slots[lengths] = [lengths], [_Variable(lengths, np.array(first.lod[-1]), None)]
         variables = [variable for held in slots.values() for variable in held]
+        for slot, held in slots.items():
+            if (lengths := f"{slot}.lod") in call.input_slots and held and held[0].lod:
+                call.slots[lengths] = [lengths]
+                variables.append(_Variable(lengths, np.array(held[0].lod[-1]), None))
         return call, {x.name: x.array for x in variables}, {x.name: x.lod for x in variables}
 
     def _listed(self, call: LegacyCall, results: Sequence[Array]) -> list[Array]:

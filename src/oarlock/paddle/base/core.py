@@ -99,4 +99,4 @@ def _tune(*settings: object) -> None:
 
 
 _set_prim_all_enabled = _set_prim_forward_enabled = _set_prim_backward_enabled = set_prim_eager_enabled = _tune
-_set_eager_deletion_mode = set_autotune_range = update_autotune_status = _tune
+_set_eager_deletion_mode = set_autotune_range = update_autotune_status = enable_autotune = disable_autotune = _tune

@@ -1,4 +1,4 @@
-"""Legacy names that only tests have. The optimizers' steps are among them, since a model that trains is refused."""
+"""The legacy names of the optimizers' steps. Only tests have them, since a model file that trains is refused."""
 
 from oarlock.formats.legacy.translation import Translation
 from oarlock.operators import OPERATORS
@@ -17,8 +17,7 @@ def _step(operator: str) -> Translation:
     return Translation(operator, renames, tuple(results))
 
 
-OWN_TRANSLATIONS = {
+STEP_TRANSLATIONS = {
     **{operator.removesuffix("_"): _step(operator) for operator in CHANGED_OPERANDS},
     "adam": _step("adamw_"),
-    "mean_all": Translation("mean_all"),
 }
