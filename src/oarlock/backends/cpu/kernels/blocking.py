@@ -12,7 +12,7 @@ from oarlock.backends.device_neutral.estimates import typical
 from oarlock.backends.device_neutral.fused import Fused
 from oarlock.backends.device_neutral.views import viewed
 from oarlock.ir import Node, Size
-from oarlock.ir.sizes import ceil_divide, maximum, product, stride_of
+from oarlock.ir.sizes import product, stride_of
 
 # Below this many vector FMAs for a row, dividing to find the row's pixel is a cost worth avoiding.
 _CHEAP_ROW = 400
@@ -35,8 +35,7 @@ _MOST_UNROLLED, _SMALL_TILE = 4, 16
 @dataclass
 class Blocking:
     tile: Tile
-    # The rows of one task, and a constant that they never exceed.
-    rows: Size
+    # The rows of one task, before they are rounded up to whole tiles.
     most_rows: int
     # Into how many parts threads may cut a task, where there would otherwise be too few.
     parts: int
@@ -58,7 +57,7 @@ def describe(kernel: Kernel, node: Node) -> tuple[Product, Fused]:
     """Tiles run over all pixels as one flat list, or along each line of them where that spares divisions."""
     problem = describe_product(kernel, node, line_by_line=False)
     fused = Fused(kernel, problem.result_index)
-    offsets = (problem.a_offset, *fused.offsets())
+    offsets = (problem.a_offset, *(position for position, _ in problem.a_bounds), *fused.offsets())
     divides = None in (stride_of(offset, problem.rows.symbol) for offset in offsets)
     dot = packed_dot(kernel.target, kernel.reads_small_bytes, kernel.storage.placement(viewed(problem.a)).dtype)
     line, terms = typical(node.output.shape[-2]), dot.terms if dot else 1
@@ -104,8 +103,6 @@ def choose_blocking(kernel: Kernel, problem: Product) -> Blocking:
         # These weights come from memory for each block, so a block is as tall as the cache allows.
         row_bytes = 4 * typical(problem.depth[-1].count)
         most_rows = min(max(machine.cached_bytes // row_bytes, 64), _MOST_BLOCK_ROWS)
-    # Even blocks, so that none is nearly empty.
-    rows = ceil_divide(ceil_divide(count, maximum(ceil_divide(count, most_rows), 1)), tile.rows) * tile.rows
     slab_loops = _cut_slabs(problem, tile) if tile.rows > 1 and tile.folds == 1 else 0
     slab = typical(product(extent.count for extent in problem.depth[slab_loops:]))
     resident = weight_bytes <= machine.resident_bytes
@@ -119,8 +116,7 @@ def choose_blocking(kernel: Kernel, problem: Product) -> Blocking:
         run = unroll = min(run, 2)
     return Blocking(
         tile,
-        maximum(rows, 1),
-        most_rows + tile.rows,
+        most_rows,
         parts=max(min(math.ceil(_ENOUGH_TASKS / tasks), min(whole, most_rows) // _SHORTEST_PART), 1),
         resident=resident,
         slab_loops=slab_loops,

@@ -19,7 +19,7 @@ from oarlock.backends.device_neutral.views import counter, viewed
 from oarlock.codegen.function import Function
 from oarlock.codegen.memory import Pointer
 from oarlock.codegen.picking import pick
-from oarlock.codegen.registers import Index, Reg, larger, select, smaller
+from oarlock.codegen.registers import Index, Reg, select, smaller
 from oarlock.codegen.targets import Target
 from oarlock.codegen.types import I64, POINTER, Type
 from oarlock.ir import Size, Value
@@ -60,8 +60,11 @@ class Kernel(GroupKernel):
 
     def tasks(self, *counts: Size) -> Iterator[list[Index]]:
         """The kernel's outer loop, over a grid of independent tasks. Neighbours tend to run on one thread."""
-        for place, _, _ in self.divisible_tasks(counts, 1):
-            yield place
+        number, (first, last) = counter("task", product(counts)), self.own_tasks(product(counts))
+        if isinstance(self.part, bands.Band):
+            last = smaller(last, self.index(self._tasks))
+        for task in self.f.range(first, last):
+            yield [self.index(position, {number: task}) for position in unflatten_index(number.size, counts)]
 
     def numbered_tasks(self, *counts: Size) -> Iterator[tuple[Index, list[Index]]]:
         """It also gives the number that `scratch` takes."""
@@ -69,19 +72,10 @@ class Kernel(GroupKernel):
         for (task,) in self.tasks(product(counts)):
             yield task, [self.index(position, {number: task}) for position in unflatten_index(number.size, counts)]
 
-    def divisible_tasks(self, counts: Sequence[Size], parts: int) -> Iterator[tuple[list[Index], Index, Index]]:
-        """Threads may share a task. It also gives the first and the end of the task's parts that fall to this call."""
-        self._tasks = product(counts) * parts
-        number, (first, last) = counter("task", product(counts)), self.f.parameters[1:3]
-        if isinstance(self.part, bands.Band):
-            # A band is asked for all of its tasks, however many.
-            last = smaller(last, self.index(self._tasks))
-        for task in self.f.range(*((first, last) if parts == 1 else (first // parts, (last + parts - 1) // parts))):
-            place = [self.index(position, {number: task}) for position in unflatten_index(number.size, counts)]
-            if parts == 1:
-                yield place, 0, 1
-            else:
-                yield place, larger(first - task * parts, 0), smaller(last - task * parts, parts)
+    def own_tasks(self, count: Size) -> Sequence[Reg]:
+        """Of that many, the first and the end of those for this call. A band is asked for more than it has."""
+        self._tasks = count
+        return self.f.parameters[1:3]
 
     def chunk(self, number: Index, length: Size, total: Size) -> tuple[Index, Index]:
         """The start and the end of one of the chunks that cover `total`."""

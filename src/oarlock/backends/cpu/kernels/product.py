@@ -14,6 +14,7 @@ from oarlock.backends.cpu.kernels.kernel import Kernel
 from oarlock.backends.cpu.kernels.long_sums import LongSum, is_short_sum
 from oarlock.backends.cpu.kernels.operands import Extent, position_in
 from oarlock.backends.cpu.kernels.panels import Lookahead, Panels
+from oarlock.backends.cpu.kernels.product_tasks import Task, product_tasks
 from oarlock.backends.cpu.kernels.scaled_rows import Rescaling
 from oarlock.backends.cpu.kernels.tile_sums import Stepping, TileSums, sum_in_routine
 from oarlock.backends.cpu.kernels.vectors import vector_width
@@ -43,7 +44,8 @@ class _Product:
         self.slabs, self.steps = (problem.depth[: self.blocking.slab_loops], problem.depth[self.blocking.slab_loops :])
         self.packed = Panels(kernel, problem, self.blocking) if problem.b_matrices or problem.panel else None
         # Where a tile's sums wait for the next slab or for the epilogue.
-        self.staging = self.f.allocate(dot.sums, (self.blocking.most_rows if self.slabs else tile.rows) * tile.columns)
+        staged_rows = tile.rows + (self.blocking.most_rows if self.slabs else 0)
+        self.staging = self.f.allocate(dot.sums, staged_rows * tile.columns)
 
         inner = problem.depth[-1]
         loops = self.steps[:-1] if inner.count == self.blocking.unroll else self.steps
@@ -75,61 +77,41 @@ class _Product:
 
     def emit(self) -> None:
         kernel, problem, blocking = self.kernel, self.problem, self.blocking
-        blocks = ceil_divide(problem.rows.count, blocking.rows)
-        grid = problem.batch.count, blocks, 1 if blocking.resident else self.panels
-        for (batch, block, own_panel), *parts in kernel.divisible_tasks(grid, blocking.parts):
-            start, stop = self._rows_of(block, parts)
-            for slab in self._loops(self.slabs, {problem.batch.symbol: batch}):
-                upcoming = self.packed.after(slab, own_panel, stop - start) if self.packed else None
-                for place, is_whole in self._tiles(start, stop):
-                    for panel in self.f.range(0, kernel.index(self.panels)) if blocking.resident else [own_panel]:
-                        self._emit_tile(slab, place, is_whole, (start, stop), panel, upcoming)
+        panels = 1 if blocking.resident else self.panels
+        for task in product_tasks(kernel, blocking, problem.batch.count, problem.rows.count, panels):
+            for slab in self._loops(self.slabs, {problem.batch.symbol: task.matrix}):
+                upcoming = self.packed.after(slab, task.panel, task.stop - task.start) if self.packed else None
+                for place, is_whole in self._tiles(task):
+                    for panel in self.f.range(0, kernel.index(self.panels)) if blocking.resident else [task.panel]:
+                        self._emit_tile(task, slab, place, is_whole, panel, upcoming)
 
-    def _rows_of(self, block: Index, parts: Sequence[Index]) -> tuple[Index, Index]:
-        """Parts meet between tiles. One may be empty."""
-        start, stop = self.kernel.chunk(block, self.blocking.rows, self.problem.rows.count)
-        if self.blocking.parts == 1:
-            return start, stop
-        tiles = self.f.constant(stop - start + self.tile.rows - 1) // self.tile.rows
-        first, end = (smaller(tiles * part // self.blocking.parts * self.tile.rows + start, stop) for part in parts)
-        return first, end
-
-    def _tiles(self, start: Index, stop: Index) -> Iterator[tuple[Reg, Reg | None]]:
+    def _tiles(self, task: Task) -> Iterator[tuple[Reg, Reg | None]]:
         """Each tile's first new row, and whether the tile is whole. None says that all are.
 
         The last whole tile may step back over finished rows. Fewer leftover rows go in short tiles instead.
         """
-        f, rows, short = self.f, self.tile.rows, self.tile.short_rows
-        total, end = self.kernel.index(self.problem.rows.count), f.constant(stop)
-        most = short * ((rows - 1) // max(short, self.tile.least_cost))
-        if rows == short or (isinstance(total, int) and not 0 < total % rows <= most):
-            yield from ((place, None) for place in f.range(start, stop, rows))
+        f, tile, total = self.f, self.tile, self.problem.rows.count
+        if tile.rows == 1 or (isinstance(total, int) and not 0 < total % tile.rows <= tile.most_leftover):
+            yield from ((place, None) for place in f.range(task.start, task.stop, tile.rows))
             return
-        rest, following = (end - start) % rows, f.variable(start)
-        leftover = select((end < rows) | (rest <= most), end - rest, end)
+        following = f.variable(task.start)
         with f.forever():
             place = following.value
-            f.break_if(place >= end)
-            following.value = place + select(place < leftover, rows, short)
-            yield place, place < leftover
+            f.break_if(place >= task.stop)
+            following.value = place + select(place < task.leftover, tile.rows, tile.short_rows)
+            yield place, place < task.leftover
 
     def _emit_tile(
-        self,
-        slab: Bindings,
-        place: Reg,
-        is_whole: Reg | None,
-        block: tuple[Index, Index],
-        panel: Index,
-        upcoming: Lookahead | None,
+        self, task: Task, slab: Bindings, place: Reg, is_whole: Reg | None, panel: Index, upcoming: Lookahead | None
     ) -> None:
         f, tile, total = self.f, self.tile, self.kernel.index(self.problem.rows.count)
         first = smaller(place, f.constant(total) - tile.rows) if tile.rows > 1 else place
         first = first if is_whole is None else select(is_whole, first, place)
-        saved = self.staging + ((place - block[0]) * tile.columns if self.slabs else 0)
+        saved = self.staging + ((place - task.start) * tile.columns if self.slabs else 0)
         position, columns = f.constant(self.kernel.index(position_in(self.slabs), slab)), self._columns(panel)
 
         def write_rows(height: Index) -> None:
-            for row in f.range(place, smaller(first + height, block[1])):
+            for row in f.range(place, smaller(first + height, task.stop)):
                 sums = saved + (row - first) * tile.columns
                 self._write_row({**slab, self.problem.rows.symbol: row}, sums, panel, columns)
 

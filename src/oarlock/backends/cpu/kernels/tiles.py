@@ -45,6 +45,11 @@ class Tile:
         return max(min(self.least_cost, self.rows // 2, 3), 1)
 
     @property
+    def most_leftover(self) -> int:
+        """For more rows than this, a whole tile that steps back takes less time than short ones."""
+        return self.short_rows * ((self.rows - 1) // max(self.short_rows, self.least_cost))
+
+    @property
     def step_weights(self) -> int:
         """How many packed weights a step of the sum takes."""
         return self.sums * self.width // self.folds
