@@ -12,7 +12,7 @@ ONEDNN := .cache/onednn
 OPERATOR_TESTS := tests/operators tests/paddle/test_samples_static.py
 
 .PHONY: demo test test-operators test-models test-clients test-onnx test-tensorrt test-onednn test-lite test-arm test-c test-windows test-production lint
-.PHONY: finetune test-training conformance bench bench-peers bench-models bench-precision bench-c bench-eager bench-ocr bench-large bench-windows bench-onnx
+.PHONY: finetune test-training conformance bench bench-peers bench-models bench-precision bench-c bench-eager bench-training bench-ocr bench-large bench-windows bench-onnx
 # Two pips must not write to one environment at once.
 .NOTPARALLEL:
 
@@ -76,7 +76,7 @@ lint: $(VENV)/.has-lint
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-bench: bench-models bench-precision bench-c bench-eager bench-ocr bench-large bench-onnx
+bench: bench-models bench-precision bench-c bench-eager bench-training bench-ocr bench-large bench-onnx
 
 # Adds MNN and ncnn to the races that follow.
 bench-peers: $(VENV)/.has-peers
@@ -92,6 +92,9 @@ bench-windows: $(VENV)/.has-test $(VENV)/.has-conda
 
 bench-ocr: $(VENV)/.has-bench
 	$(BIN)/python -m benchmarks.ocr $(OCR_ARGS)
+
+bench-training: $(VENV)/.has-test
+	$(BIN)/python -m benchmarks.training $(TRAINING_ARGS)
 
 bench-eager: $(VENV)/.has-bench
 	$(BIN)/python -m benchmarks.eager

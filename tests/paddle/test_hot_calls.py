@@ -50,6 +50,22 @@ def test_gradients_of_two_orders_stay_the_same(compiled, monkeypatch):
     assert len(compiled) == count >= 5
 
 
+@pytest.mark.skipif(not paddle.amp.is_bfloat16_supported(), reason="amp has no effect on this CPU")
+def test_mixed_precision_stays_the_same(compiled, monkeypatch):
+    def outcome():
+        with paddle.amp.auto_cast(dtype="bfloat16"):
+            features = functional.relu(functional.conv2d(x, weight, padding=1))
+        assert features.dtype == paddle.bfloat16
+        return [y.astype("float32").numpy() for y in (features, *paddle.grad((features * features).sum(), [x, weight]))]
+
+    x, weight = (paddle.to_tensor(floats(*shape), stop_gradient=False) for shape in [(2, 9, 5, 7), (6, 9, 3, 3)])
+    native = outcome()
+    assert len(compiled) >= 4
+    forget_hot_calls()
+    monkeypatch.setattr(hot_calls, "WORK_BEFORE_COMPILING", math.inf)
+    assert_close(native, outcome(), 2**-7)
+
+
 # OARLOCK_HOT_SAMPLES_STEP=1 takes them all.
 SAMPLES = every_sample()[:: int(os.environ.get("OARLOCK_HOT_SAMPLES_STEP", 40))]
 

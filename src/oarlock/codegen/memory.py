@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from oarlock.codegen.registers import Index, Operand, Reg, intrinsic, select
-from oarlock.codegen.types import BFLOAT, BIT, BYTE, F32, HALF, I32, POINTER, U16, Type
+from oarlock.codegen.registers import Index, Operand, Reg, from_bfloat, intrinsic, select, to_bfloat
+from oarlock.codegen.types import BFLOAT, BIT, BYTE, F32, HALF, POINTER, U16, Type
 
 
 @dataclass(eq=False, slots=True)
@@ -130,13 +130,12 @@ class Pointer:
         if self.element is HALF:
             return loaded.to(F32)
         if self.element is BFLOAT:
-            return (loaded.to(I32) << 16).bits_as(F32)
+            return from_bfloat(loaded)
         return loaded.to(BIT) if self.element is BIT else loaded
 
     def _for_storing(self, value: Reg) -> Reg:
         if self.element is BFLOAT:
-            rounded = BFLOAT.vector(value.type.lanes)
-            return value.derive(f"fptrunc {value} to {rounded}", rounded).bits_as(U16)
+            return to_bfloat(value)
         return value.to(self._stored) if self.element in (BIT, HALF) else value
 
     def _step(self, index: str, lanes: int) -> Pointer:

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from typing import TypeAlias
 
 from oarlock.codegen.emitter import Emitter
-from oarlock.codegen.types import BIT, I32, I64, Type
+from oarlock.codegen.types import BFLOAT, BIT, F32, I32, I64, U16, Type
 
 
 class Reg:
@@ -215,6 +215,16 @@ def with_overflow(operation: str, a: Reg, b: Reg) -> tuple[Reg, Reg]:
     a.emitter.declare(f"{callee}({a.type}, {a.type})")
     both = a.emitter.pure(f"call {callee}({a}, {b})")
     return a.derive(f"extractvalue {pair} {both}, 0"), a.derive(f"extractvalue {pair} {both}, 1", BIT)
+
+
+def to_bfloat(value: Reg) -> Reg:
+    """The bits of the rounded float32."""
+    rounded = BFLOAT.vector(value.type.lanes)
+    return value.derive(f"fptrunc {value} to {rounded}", rounded).bits_as(U16)
+
+
+def from_bfloat(bits: Reg) -> Reg:
+    return (bits.to(I32) << 16).bits_as(F32)
 
 
 def any_lane(mask: Reg) -> Reg:

@@ -22,7 +22,7 @@ from tests.support.onnx_runs import Session
 
 DTYPES = ["bool", "int8", "uint8", "int16", "int32", "int64", "float16", "float32", "float64"]
 # The first three are tested apart, and the others are not written as ONNX.
-LEFT_OUT = (p.cast, p.where, p.quantize, p.from_parts, p.log_gamma, p.upper_gamma, p.next_after)
+LEFT_OUT = (p.cast, p.where, p.quantize, p.from_parts, p.standardize, p.log_gamma, p.upper_gamma, p.next_after)
 ELEMENTWISE = [op for op in vars(p).values() if isinstance(op, p.Elementwise) and op not in LEFT_OUT]
 BINARY = "add subtract multiply divide floor_divide remainder maximum minimum power atan2 equal less less_equal"
 BINARY += " bitwise_and bitwise_or bitwise_xor shift_left shift_right"

@@ -59,6 +59,9 @@ class CpuBackend:
         has_halves = any(value.dtype == np.float16 for value in (*node.inputs, node.output))
         if has_halves and not self.target.instructions.converts_halves:
             return f"there is no kernel for {node.op.name} of float16 on {self.target.name}"
+        dtypes = {value.dtype.name for value in (*node.inputs, node.output)}
+        if self.target.has_bf16 and node.op in (p.cast, *p.VIEWS) and dtypes - {"float32"} == {"bfloat16"}:
+            return None
         if node.op in CONVS and static_shape(node.inputs[1].shape) is None:
             return "the size of the filter is not constant"
         # The type rules of these admit only the integers that their kernels take.

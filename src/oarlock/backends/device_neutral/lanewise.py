@@ -8,7 +8,7 @@ import numpy as np
 from oarlock import primitives as p
 from oarlock.backends.device_neutral.copies import copy
 from oarlock.codegen import vector_math, wide_math
-from oarlock.codegen.registers import Reg, lanewise, larger, select, smaller
+from oarlock.codegen.registers import Reg, from_bfloat, lanewise, larger, select, smaller, to_bfloat
 from oarlock.codegen.types import F32, HALF, I32, I64, SCALARS
 from oarlock.ir import DType, Node
 from oarlock.ir.graph import Op
@@ -76,6 +76,8 @@ def emit_lanewise(node: Node, operands: Sequence[Reg]) -> Reg:
     if node.output.dtype == np.float16:
         result = operands[0].to(F32) if node.op is p.cast else _EMITTERS[node.op](*operands)
         return result.to(HALF).to(F32)
+    if node.op is p.cast and node.output.dtype.name == "bfloat16":
+        return from_bfloat(to_bfloat(operands[0]))
     if node.op is p.cast:
         return operands[0].to(SCALARS[node.output.dtype.name])
     if node.op is p.quantize:

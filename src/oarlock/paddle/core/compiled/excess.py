@@ -6,7 +6,7 @@ from typing import NamedTuple
 from oarlock import primitives as p
 from oarlock.ir import Graph, Node, Size, Symbol
 from oarlock.ir.sizes import evaluate, product
-from oarlock.ir.types import FLOAT32, is_inexact
+from oarlock.ir.types import is_inexact
 
 _PER_ELEMENT = {p.erf: 80, p.gelu: 80, p.sigmoid: 6, p.softmax: 6, p.layer_norm: 6, p.reduce: 2, p.argsort: 100}
 _PER_TAP, _PER_PRODUCT_CALL, _PRODUCTS_PER_UNIT = 2, 100_000, 100
@@ -28,7 +28,8 @@ class Excess(NamedTuple):
 
 def excess_of(graph: Graph) -> Excess:
     nodes = [node for node in graph.nodes if node.op not in p.VIEWS]
-    if {value.dtype for value in graph.inputs if is_inexact(value.dtype)} != {FLOAT32}:
+    kinds = {value.dtype.name for value in graph.inputs if is_inexact(value.dtype)}
+    if not kinds or kinds - {"float32", "bfloat16"}:
         return Excess(0, 0)
     alone = sum(map(_alone, nodes))
     return Excess(alone, 4 * alone + sum(map(_with_gradient, nodes)))

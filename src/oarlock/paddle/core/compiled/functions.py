@@ -8,6 +8,7 @@ from oarlock.backends.forking import no_fork
 from oarlock.backends.interface import Call
 from oarlock.backends.memory_pool import POOL
 from oarlock.compiler.graphs import compile_graph
+from oarlock.compiler.training.bfloats import compute_in_float32
 from oarlock.compiler.training.open_sizes import Function, Operand, lower_for_open_sizes
 from oarlock.compiler.training.splitting import Split
 from oarlock.engine.collecting import collecting_rarely
@@ -81,6 +82,7 @@ def _compile(graph: Graph, is_kept: bool) -> Plan:
     for number, value in enumerate(graph.inputs):
         value.name = f"operand {number}"
     graph.output_names = [f"result {number}" for number in range(len(graph.outputs))]
+    compute_in_float32(graph)
     options = fit_to_host(check_options(precision="fp32"))
     cached = CachedPlans(program_digest(graph) if is_kept else None, options)
     return cached.first(functools.partial(compile_graph, graph, options))
