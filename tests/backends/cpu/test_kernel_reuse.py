@@ -49,6 +49,12 @@ def test_like_layers_are_emitted_once_and_keep_their_own_weights(target, forget,
     assert (len(compiled.steps), len(emitted)) == (4, 1)
 
 
+def test_a_layer_has_one_kernel_anywhere_in_a_chain(target):
+    compiled = Compiled(target, lambda x: layer(layer(layer(x, 0), 1), 2), IMAGE)
+    compiled.check(grid(n=[2], h=[5, 70], w=[9]))
+    assert (len(compiled.steps), len({step.kernel for step in compiled.steps})) == (3, 1)
+
+
 def test_a_model_with_other_weights_needs_no_new_code(target, forget, monkeypatch):
     Compiled(target, lambda x: layer(x, 0), IMAGE)
     emitted, compiled = calls_of(monkeypatch, kernels, "emit_kernel"), calls_of(monkeypatch, machine_code, "_emit")

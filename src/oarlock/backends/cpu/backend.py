@@ -10,7 +10,7 @@ from oarlock import primitives as p
 from oarlock.backends.cpu.kernels import ANCHORS, template_for
 from oarlock.backends.cpu.kernels.structure import structure_of
 from oarlock.backends.cpu.rewrites import bf16, int16
-from oarlock.backends.cpu.rewrites.layers import CONVS
+from oarlock.backends.cpu.rewrites.layers import CONVS, LAYERS
 from oarlock.backends.cpu.rewrites.prepare import prepare
 from oarlock.backends.cpu.runtime import abi
 from oarlock.backends.cpu.runtime.entry import define_entry, define_shared
@@ -25,6 +25,7 @@ from oarlock.backends.cpu.schedule.table import Launch, make_schedule
 from oarlock.backends.device_neutral.fusion import Group, fuse
 from oarlock.backends.device_neutral.refusals import kernel_refusal
 from oarlock.backends.device_neutral.storage import Storage, Weights
+from oarlock.backends.device_neutral.views import viewed
 from oarlock.backends.interface import LOOP_BODY, Progress, Step, steering_step
 from oarlock.codegen.helpers import Helpers
 from oarlock.codegen.linker import link
@@ -33,6 +34,7 @@ from oarlock.codegen.module import Module
 from oarlock.codegen.targets import Target
 from oarlock.ir import Graph, Node, Symbol
 from oarlock.ir.types import is_integer, static_shape
+from oarlock.primitives.windows import is_depthwise
 
 _LINES_PER_PIECE, _MOST_HELPERS = 2500, 8
 
@@ -137,8 +139,11 @@ class CpuBackend:
 
 
 def _parts(chain: Chain, storage: Storage) -> Iterator[tuple[Group, Whole]]:
+    """Outside a window the shifts are zero. Adding them all the same gives a layer one kernel anywhere in a chain."""
     before = None
     for stage in chain.stages:
-        own = storage.placement(stage.result).buffer if stage.windowed else None
+        own, anchor = storage.placement(stage.result).buffer, stage.group.anchor
+        if before is None and anchor and anchor.op in LAYERS and not is_depthwise(anchor):
+            before = place.buffer if (place := storage.placements.get(viewed(anchor.inputs[0]))) else None
         yield stage.group, Band(stage.shape[:2], before, own) if len(chain.stages) > 1 else Whole()
-        before = own
+        before = own if stage.windowed else None

@@ -56,7 +56,7 @@ class Kernel(GroupKernel):
 
     def reads_window(self, value: Value) -> bool:
         """Whether the stage before has just written it, so that it is in the cache."""
-        return self.part.shift_word(self.storage.placement(viewed(value)).buffer) is not None
+        return self.part.shift_word(self.storage.placement(viewed(value)).buffer) == bands.INPUT_SHIFT
 
     def tasks(self, *counts: Size) -> Iterator[list[Index]]:
         """The kernel's outer loop, over a grid of independent tasks. Neighbours tend to run on one thread."""

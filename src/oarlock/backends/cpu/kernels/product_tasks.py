@@ -59,8 +59,9 @@ def product_tasks(kernel: Kernel, blocking: Blocking, matrices: Size, rows: Size
     f, tile, architecture = kernel.f, blocking.tile, kernel.target.architecture
     blocks = ceil_divide(rows, _block_rows(rows, blocking.most_rows, tile.rows))
     parts, state = kernel.own_tasks(matrices * blocks * panels * blocking.parts), f.allocate(I64, len(_Word))
-    sizes = matrices, rows, panels, blocking.most_rows, tile.rows, tile.most_leftover, blocking.parts
-    f.call(f.routine(_begin(architecture)), state.address, *parts, *map(kernel.index, sizes))
+    sizes = map(kernel.index, (matrices, rows, panels, blocking.most_rows, tile.rows, tile.most_leftover))
+    # As an argument, the number of parts leaves the code the same for maps of every size.
+    f.call(f.routine(_begin(architecture)), state.address, *parts, *sizes, kernel.argument(blocking.parts))
     with f.forever():
         f.break_if(f.call_for(BIT, f.routine(_advance(architecture)), state.address))
         panel = 0 if panels == 1 else state[_Word.PANEL]
