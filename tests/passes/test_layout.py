@@ -64,3 +64,12 @@ def test_a_transpose_stays_before_a_reshape_that_joins_other_axes(optimized_ops)
         return p.reshaped(p.permuted(x, p.CHANNELS_FIRST), (n, c * h, w))
 
     assert optimized_ops(function, tensor("n", "h", "w", 4)) == ["transpose", "reshape"]
+
+
+def test_work_after_a_transposed_convolution_keeps_its_channels_last(optimized_ops):
+    def function(x, bias):
+        geometry = {"strides": (2, 2), "dilations": (1, 1), "padding": (0, 0), "size": (6, 8)}
+        image = p.permuted(p.conv_transpose(x, weight(2, 2, 5, 7), groups=1, **geometry), p.CHANNELS_FIRST)
+        return p.tanh(p.add(image, bias))
+
+    assert optimized_ops(function, tensor("n", 3, 4, 5), tensor(1, 7, 1, 1))[-3:] == ["add", "tanh", "transpose"]

@@ -54,7 +54,12 @@ def _permutation_of(value: Value) -> tuple[int, ...] | None:
     if not (node := value.made_by(p.transpose)):
         return None
     reshape = node.inputs[0].made_by(p.reshape)
-    return None if reshape and reshape.inputs[0].made_by(p.transpose) else tuple(node.attrs["perm"])
+    inner = reshape.inputs[0].made_by(p.transpose) if reshape else None
+    return None if inner and not _keeps_last_axis(inner) else tuple(node.attrs["perm"])
+
+
+def _keeps_last_axis(transpose: Node) -> bool:
+    return bool(transpose.attrs["perm"][-1] == transpose.output.rank - 1)
 
 
 def _undo(value: Value, perm: tuple[int, ...]) -> Value:

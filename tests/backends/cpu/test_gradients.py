@@ -5,6 +5,9 @@ import pytest
 
 from oarlock import primitives as p
 from oarlock.autodiff import gradients
+from oarlock.backends.interface import Call
+from oarlock.ir import Symbol, TensorType
+from oarlock.ir.types import FLOAT32
 from tests.support.graphs import Compiled, call_with, conv, grid, pool, random_inputs, tensor
 
 IMAGES = [*grid(n=[1, 3], h=[1, 6], w=[1, 9]), {"n": 5, "h": 23, "w": 31}]
@@ -35,7 +38,7 @@ def kernels_of(compiled):
         ((16, 1, 2, 4), 16, {"padding": (1, 4), "strides": (2, 2), "dilations": (1, 2)}),
     ],
 )
-def test_convolution(target, filters, groups, geometry):
+def test_gradients_of_a_convolution(target, filters, groups, geometry):
     def layer(x, weight):
         return conv(x, p.permuted(p.multiply(weight, 0.1), (2, 3, 1, 0)), groups, **geometry)
 
@@ -77,7 +80,7 @@ def test_the_weight_of_a_product(target):
         ("sum", "w", {"strides": (4, 1), "padding": (1, 1)}),
     ],
 )
-def test_pool(target, kind, channels, geometry):
+def test_the_gradient_of_a_pool(target, kind, channels, geometry):
     def layer(x):
         # Rounded, so that maxima tie.
         return pool(p.add(x, p.stop_gradient(p.subtract(p.rint(x), x))), kind, (3, 3), **geometry)
@@ -101,3 +104,13 @@ def test_threads_do_not_change_a_weights_gradient(target, groups):
     plan = Compiled(target, gradients_of(lambda x, weight: conv(x, weight, groups)), *types).plan
     alone, shared = (plan.run(random_inputs(types, sizes), call_with(sizes, threads)) for threads in (1, 3))
     np.testing.assert_array_equal(alone[1], shared[1])
+
+
+@pytest.mark.parametrize("groups", [1, 4])
+def test_an_empty_batch_gives_a_weight_zeros(target, groups):
+    types = TensorType(FLOAT32, (Symbol("n").size, 5, 5, 4)), tensor(3, 3, 4 // groups, 4)
+    plan = Compiled(target, gradients_of(lambda x, weight: conv(x, weight, groups)), *types).plan
+    for batch in (2, 0):
+        arrays = [np.ones((batch, 5, 5, 4), np.float32), np.full(types[1].shape, 0.1, np.float32)]
+        slopes = plan.run(arrays, Call({Symbol("n"): batch}, 1))[1]
+        assert slopes.all() if batch else not slopes.any()

@@ -7,6 +7,7 @@ from tests.backends.cpu import (
     test_chains,
     test_elementwise,
     test_empty_tensors,
+    test_gradients,
     test_half_precision,
     test_movement,
     test_products,
@@ -24,7 +25,7 @@ from tests.support.graphs import Compiled, call_with, tensor
 
 globals().update(portable_tests(test_elementwise, test_empty_tensors, test_movement, test_reductions, test_sequential))
 globals().update(portable_tests(test_products, test_sliding, test_winograd, test_threads, test_random_graphs))
-globals().update(portable_tests(test_selecting))
+globals().update(portable_tests(test_selecting, test_gradients))
 test_tensors_of_float16 = test_half_precision.test_tensors_of_float16_are_rounded_after_each_node
 test_half_precision_network = test_half_precision.test_a_network_is_within_half_precision_and_takes_less_memory
 
