@@ -26,6 +26,7 @@ def legacy_losses(p, x, y, classes):
     labelled = {"X": x, "Label": y}
     yield p.legacy("bce_loss", labelled)
     yield p.legacy("sigmoid_cross_entropy_with_logits", labelled, normalize=True)
+    yield p.legacy("sigmoid_cross_entropy_with_logits", labelled | {"pos_weight": x + y})
     yield p.legacy("huber_loss", {"X": x, "Y": y}, "Out Residual", delta=0.2)
     yield p.legacy("kldiv_loss", {"X": x, "Target": y}, "Loss", reduction="batchmean")
     yield p.legacy("log_loss", {"Predicted": x[:, :1], "Labels": y[:, :1]}, "Loss", epsilon=0.01)

@@ -14,7 +14,9 @@ TRANSLATIONS = {
     "log_loss": Translation("log_loss", "Predicted:input Labels:label", ("Loss",)),
     "nll_loss": Translation("nll_loss", f"{_LABELLED} Weight:weight", ("Out", "Total_weight")),
     "reverse": Translation("reverse"),
-    "sigmoid_cross_entropy_with_logits": Translation("sigmoid_cross_entropy_with_logits", "X:x Label:label"),
+    "sigmoid_cross_entropy_with_logits": Translation(
+        "sigmoid_cross_entropy_with_logits", "X:x Label:label pos_weight:pos_weight"
+    ),
     "viterbi_decode": Translation(
         "viterbi_decode", "Input:potentials Transition:transition_params Length:lengths", ("Scores", "Path")
     ),
