@@ -72,6 +72,9 @@ CASES = [
     case(IMAGES, "y = Hardmax <axis = 2> (x)", 11),
     case(IMAGES, "y = Slice <starts = [1, -3], ends = [1000, -1], axes = [3, 2]> (x)", 9),
     case(IMAGES, "y = Slice (x, a, b, c, d)", a=ints(-1, -50), b=ints(-(2**63), -99), c=ints(2, 3), d=ints(-2, -1)),
+    case(
+        IMAGES, "y = Slice (x, a, b, c, d)", a=ints(4, -1), b=ints(2**31 - 1, 2**63 - 1), c=ints(2, 3), d=ints(-1, -2)
+    ),
     case(IMAGES, "y = Slice (x, a, b, c, d)", a=ints(4, 1), b=ints(0, 2**63 - 1), c=ints(2, -1), d=ints(-1, 3)),
     case(IMAGES, "y = Pad <pads = [0, 0, 1, -2, 0, 1, 0, 3], value = 2.5> (x)", 9),
     *(
@@ -139,6 +142,20 @@ def test_recurrent_layers_in_both_directions_with_lengths(operator, gates, attri
         for steps, ends in ((4, [4, 1, 0]), (6, [5]))
     ]
     checked(model_of(text, p=floats(2, 15), **weights), *cases, share=1e-4)
+
+
+@pytest.mark.parametrize("node", ["ReverseSequence (x, ends)", 'RNN <hidden_size = 2> (x, w, r, "", short)'])
+def test_lengths_must_fit_their_sequences(node):
+    text = f"(float[t, n, 4] x, int64[k] ends) => (float[] y) {{ short = Cast <to = 6> (ends)  y = {node} }}"
+    engine = checked(model_of(text, w=floats(1, 2, 4), r=floats(1, 2, 2)), [floats(3, 2, 4), ints(3, 1)])
+    for ends in ([4, 1], [-1, 1], [2]):
+        with pytest.raises(oarlock.InputError):
+            engine.run({"x": floats(3, 2, 4), "ends": ends})
+
+
+def test_scales_whose_count_is_not_declared():
+    text = '(float[n, w] x, float[k] s) => (float[] y) { y = Resize (x, "", s) }'
+    checked(model_of(text), [floats(2, 4), scales(1, 1.5)])
 
 
 @pytest.mark.parametrize("is_centred", [0, 1])

@@ -60,6 +60,12 @@ def test_a_missing_provider_gives_a_warning_and_the_cpu(ort, path):
 
 
 @both
+@pytest.mark.filterwarnings("ignore:(Specified|Duplicate) provider")
+def test_a_provider_outside_a_list(ort, path):
+    assert ort.InferenceSession(path, providers="CPUExecutionProvider").get_providers() == ["CPUExecutionProvider"]
+
+
+@both
 def test_errors_are_caught_by_the_same_names(ort, path, tmp_path):
     errors, session = ort.capi.onnxruntime_pybind11_state, ort.InferenceSession(path)
     with pytest.raises(ValueError, match="shift"):

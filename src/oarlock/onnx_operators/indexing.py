@@ -106,9 +106,16 @@ def tensor_scatter(
 
 @onnx_operator("ReverseSequence")
 def reverse_sequence(x: Value, lengths: Value, *, batch_axis: int = 1, time_axis: int = 0) -> Value:
-    times, ends = counting(x.shape[time_axis], time_axis, x.rank), p.along_axis(lengths, batch_axis, x.rank)
+    times = counting(x.shape[time_axis], time_axis, x.rank)
+    ends = p.along_axis(checked_lengths(lengths, x.shape[time_axis], x.shape[batch_axis]), batch_axis, x.rank)
     sources = p.where(p.less(times, ends), p.subtract(p.subtract(ends, 1), times), times)
     return p.take_along(x, p.broadcast_to(sources, x.shape), time_axis)
+
+
+def checked_lengths(lengths: Value, steps: Size, batch: Size) -> Value:
+    """As int64. One below 0 or above `steps` raises."""
+    require_equal(lengths.type.count, batch, "each sequence must have a length")
+    return p.gather(p.iota(length=steps + 1), p.reshaped(lengths, (batch,)), axis=0, wrap=False)
 
 
 @onnx_operator("Trilu")

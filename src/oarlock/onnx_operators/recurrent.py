@@ -7,7 +7,7 @@ from functools import partial
 from oarlock import primitives as p
 from oarlock.errors import OperandError
 from oarlock.ir import Value, require_equal
-from oarlock.ir.types import INT64
+from oarlock.onnx_operators.indexing import checked_lengths
 from oarlock.onnx_operators.table import ONNX_OPERATORS, onnx_operator
 from oarlock.operators.arguments import require_one_of
 from oarlock.operators.control.loops import repeat
@@ -58,6 +58,8 @@ class _Layer:
         x, share = self._flipped(x), len(activations) // len(backwards)
         biases = p.reshaped(self.bias or p.full((directions, 2 * width), 0, x.dtype), (directions, 2, width))
         starts = [self._flipped(s) if s else p.full((directions, x.shape[1], hidden), 0, x.dtype) for s in initial]
+        for start in starts:
+            require_equal(start.shape[0], directions, "an initial state must have an entry for each direction")
         results = []
         for number, is_backward in enumerate(backwards):
             weight, matrix = (p.swap_axes(component(w, 0, number), 0, 1) for w in (self.weight, self.recurrent))
@@ -77,7 +79,8 @@ class _Layer:
     def _sweep(
         self, fed: Value, states: list[Value], step: Callable[[Value, Sequence[Value]], list[Value]], is_backward: bool
     ) -> list[Value]:
-        count, ends = fed.shape[0], self.lengths and p.along_axis(p.converted(self.lengths, INT64), 0, 2)
+        count, batch = fed.shape[:2]
+        ends = self.lengths and p.along_axis(checked_lengths(self.lengths, count, batch), 0, 2)
 
         def turn(number: Value, states: Sequence[Value]) -> list[Value]:
             time = p.subtract(p.size_tensor(count - 1), number) if is_backward else number

@@ -9,7 +9,7 @@ import numpy as np
 
 from oarlock import primitives as p
 from oarlock.errors import OperandError
-from oarlock.ir import Size, Value
+from oarlock.ir import Size, Value, require_equal
 from oarlock.ir.sizes import ceil_divide, maximum
 from oarlock.ir.types import FLOAT32, INT64, is_float, replace_size
 from oarlock.onnx_operators.shaping import distinct_axes, without_axis
@@ -176,14 +176,17 @@ def _targets(
     """The new size and the scale of each axis."""
     require_one_of(policy, ("stretch", "not_larger", "not_smaller"), "keep_aspect_ratio_policy")
     given = [value for value in (scales, sizes) if value and value.type.count != 0]
-    if len(given) != 1 or given[0].shape != (len(olds),):
-        raise OperandError(f"either the scales or the sizes must be given, for each of the {len(olds)} axes")
+    rule = f"either the scales or the sizes must be given, for each of the {len(olds)} axes"
+    if len(given) != 1 or given[0].rank != 1:
+        raise OperandError(rule)
+    require_equal(given[0].shape[0], len(olds), rule)
     if given[0] is scales:
+        scales = p.reshaped(scales, (len(olds),))
         factors = [component(scales, 0, number) for number in range(len(olds))]
         if scales.data is None:
             return fed_sizes(olds, scales, FLOAT32), factors
         return list(map(_scaled, olds, factors)), factors
-    news = as_sizes(given[0], "sizes")
+    news = as_sizes(p.reshaped(given[0], (len(olds),)), "sizes")
     factors = list(map(_ratio, news, olds))
     if policy == "stretch":
         return news, factors

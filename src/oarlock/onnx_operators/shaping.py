@@ -11,6 +11,9 @@ from oarlock.onnx_operators.table import onnx_operator
 from oarlock.operators.arguments import ANY_SIGN, Ints, Scalar, as_axes, as_axis, as_ints, as_sizes, require_one_of
 from oarlock.operators.tensor import indexing, padding, shaping
 
+# ONNX Runtime takes a slice that ends at one of these to the end of its axis, going backward too.
+_OPEN_ENDS = (2**31 - 1, 2**63 - 1)
+
 
 def distinct_axes(axes: Ints, rank: int) -> list[int]:
     found = as_axes(axes, rank)
@@ -118,6 +121,7 @@ def slice_(x: Value, starts: Ints, ends: Ints, axes: Ints | None = None, steps: 
         else:
             # Unlike in Python, going backward from before the axis starts at its first element.
             start = maximum(start, minimum(-x.shape[axis], -1)) if step < 0 and start != -1 else start
+            end = ANY_SIGN if step < 0 and end in _OPEN_ENDS else end
             x = indexing.strided_slice(x, start, end, step, axes=[axis])
     return x
 

@@ -26,7 +26,8 @@ def check_providers(providers: Providers | None, options: ProviderOptions | None
     """The CPU's provider has no options, and takes over from those that are missing."""
     if providers is None:
         return
-    if isinstance(providers, str) or not isinstance(providers, Sequence):
+    providers = [providers] if isinstance(providers, str) else providers
+    if not isinstance(providers, Sequence):
         raise ValueError("'providers' must be a list of names, or of pairs of a name and a dict")
     if options is not None and len(options) != len(providers):
         raise ValueError("'providers' and 'provider_options' must be equally long")

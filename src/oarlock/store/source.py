@@ -173,14 +173,17 @@ def _open_store(model: str | os.PathLike[str] | ModelFiles | ModelBuffers) -> "_
             return _Archive(path)
         files = model if isinstance(model, ModelFiles) else find_model(model)
         contents: dict[Path, HeldFile | bytes] = {files.graph: (graph := HeldFile(files.graph))}
+        side_files = dict(_side_files(files.graph))
         if is_onnx_file(files.graph):
             external = external_paths(files, graph.read())
+            # A side file may be a link to anywhere, so it must not serve as external data.
+            side_files = {path: content for path, content in side_files.items() if path not in external}
             contents |= {path: HeldFile(path) for path in external if is_beside(path, files.graph)}
         elif files.scattered:
             contents.update(_tensor_files(files.weights))
         elif files.weights.exists():
             contents[files.weights] = HeldFile(files.weights)
-        return _Files(files, contents, dict(_side_files(files.graph)))
+        return _Files(files, contents, side_files)
 
 
 def _side_files(graph: Path) -> Iterator[tuple[Path, bytes | OSError]]:

@@ -153,6 +153,12 @@ def test_a_link_cannot_lead_out_of_the_folder_unless_the_graph_lies_there_too(pa
     assert_is_affine(oarlock.load(path, backend="reference"))
 
 
+def test_nor_can_a_link_under_the_name_of_a_side_file(path, tmp_path):
+    path.with_name("inference.yml").symlink_to((path.parent / "data" / "weights.bin").rename(tmp_path / "outside.bin"))
+    relocate(path, "inference.yml")
+    assert_refused(path, "a link out of its folder")
+
+
 def test_missing_operators_are_listed_at_once():
     text = """(bool c, float[2, 2] x) => (float[] y) {
         a = Det (x)  b = Det (a)  d = own.Fused (b)  e = Swish (d)
@@ -172,6 +178,7 @@ def test_missing_operators_are_listed_at_once():
             oarlock.ModelError,
             "nothing has written",
         ),
+        (model_of("(float[2] x) => (float[2] y) { y = Neg (x)  y = Abs (x) }"), oarlock.ModelError, "written twice"),
         (model_of("(float[2] x) => (float[2] y) { y = Neg <odd = 1> (x) }"), oarlock.ModelError, "odd"),
         (model_of("(float[2] x) => (float[2] y) { y = Neg (x) }", opset=6), oarlock.UnsupportedError, "opset is 6"),
         (model_of("(float[2] x) => (float[2] y) { y = Neg (x) }", opset=999), oarlock.UnsupportedError, "opset is 999"),

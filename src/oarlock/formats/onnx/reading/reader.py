@@ -1,5 +1,6 @@
 """Walks a model's graph, the bodies of its branches and loops, and the functions that it calls."""
 
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from functools import partial
 from pathlib import Path
@@ -106,6 +107,9 @@ class _Reader:
     def _nodes(self, nodes: Sequence[onnx.NodeProto], scope: Scope) -> None:
         self._count += len(nodes)
         check_operator_count(self._draft.path, self._count)
+        writes = Counter(name for node in nodes for name in node.output if name)
+        if twice := [name for name, count in writes.items() if count > 1]:
+            raise ModelError(f"{self._draft.path} is damaged: {twice[0]!r} is written twice")
         for node in map(scope.resolved, in_order(nodes)):
             inputs = [self._value(scope, name) if name else None for name in node.input]
             results = self._node(node, inputs, scope) or [self._unknown() for _ in node.output]
