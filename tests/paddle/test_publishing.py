@@ -113,3 +113,31 @@ def test_no_function_trips_over_what_is_no_tensor():
 
 def test_the_device_of_a_tensor_is_a_number():
     assert paddle.get_device(X) == -1
+
+
+def test_split_refuses_the_keyword_under_which_a_count_would_be_a_size():
+    with pytest.raises(TypeError, match="dim"):
+        paddle.split(X, 2, dim=1)
+
+
+def test_compiled_code_sees_a_write_to_the_array_of_from_numpy():
+    factors = paddle.from_numpy(array := np.ones(2, np.float32))
+    scaled = paddle.jit.to_static(lambda x: x * factors)
+    scaled(X)
+    array[:] = 2
+    assert scaled(X).tolist() == [[6, 2], [4, 8]]
+
+
+def test_repeat_takes_integers_of_any_kind():
+    for first in (3, np.int64(3), paddle.to_tensor(3)):
+        assert X.repeat(first, 2).shape == X.repeat([first, 2]).shape == [6, 4]
+
+
+def test_to_copies_if_it_is_asked_to():
+    assert X.to("cpu", non_blocking=True) is X
+    assert X.to("float32", copy=True).zero_().sum() == 0 < X.sum()
+
+
+@pytest.mark.parametrize("limit", [1e5, float("inf")])
+def test_renorm_leaves_slices_under_a_high_limit(limit):
+    assert paddle.renorm(X, 10, 0, limit).tolist() == X.tolist()

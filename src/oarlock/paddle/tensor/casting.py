@@ -59,8 +59,10 @@ def to(
     dtype: DTypeLike | None = None,
     other: Tensor | None = None,
     blocking: bool = True,
+    non_blocking: bool = False,
+    copy: bool = False,
 ) -> Tensor:
-    """Each target is a place, a dtype, or a tensor that has both. `blocking` changes nothing on the CPU."""
+    """Each target is a place, a dtype, or a tensor that has both. Blocking changes nothing on the CPU."""
     for target in targets:
         if isinstance(target, Tensor):
             other = target
@@ -69,9 +71,9 @@ def to(
         elif not isinstance(target, bool | None):
             dtype = target
     as_place(device)
-    if other is not None:
-        return type_as(self, other)
-    return self if dtype is None else astype(self, dtype)
+    dtype = dtype if other is None else other._dtype
+    result = self if dtype is None else astype(self, dtype)
+    return apply("assign", self) if copy and result is self else result
 
 
 _DEVICES = ("cpu", "gpu", "cuda", "xpu", "npu")
@@ -87,12 +89,6 @@ def _copy_to(self: Tensor, place: Place, blocking: bool) -> Tensor:
     """A copy that has no history."""
     as_place(place)
     return Tensor._holding(self._array.copy())
-
-
-@method
-def stride(self: Tensor, dim: int | None = None) -> list[int] | int:
-    steps = [step // self._array.itemsize for step in self._array.strides]
-    return steps if dim is None else steps[dim]
 
 
 @method

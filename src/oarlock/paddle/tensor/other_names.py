@@ -2,12 +2,15 @@
 
 from typing import Any
 
+import numpy as np
+
+from oarlock.errors import ArgumentTypeError
 from oarlock.paddle.core.conversion import to_tensor
 from oarlock.paddle.core.dtypes import DTypeLike
 from oarlock.paddle.core.mutation import in_place
 from oarlock.paddle.core.places import Place
 from oarlock.paddle.core.tensor import Tensor, method
-from oarlock.paddle.tensor import indexing, linalg, logic, manipulation
+from oarlock.paddle.tensor import casting, indexing, linalg, logic, manipulation
 from oarlock.paddle.tensor.conventions import also_named
 
 eq, ne = also_named(logic.equal, "eq"), also_named(logic.not_equal, "ne")
@@ -39,13 +42,14 @@ def asarray(
 
 def from_numpy(ndarray: Any) -> Tensor:
     """It shares the array's memory."""
-    to_tensor(ndarray.reshape(-1)[:0])  # This refuses a dtype that tensors lack.
-    return Tensor._holding(ndarray)
+    if not isinstance(ndarray, np.ndarray):
+        raise ArgumentTypeError(f"from_numpy takes a NumPy array, not {type(ndarray).__name__}")
+    return casting.from_dlpack(ndarray)
 
 
 @method
 def repeat(self: Tensor, *repeats: Any) -> Tensor:
-    return manipulation.tile(self, list(repeats) if isinstance(repeats[0], int) else repeats[0])
+    return manipulation.tile(self, repeats[0] if len(repeats) == 1 else repeats)
 
 
 @method

@@ -36,7 +36,7 @@ _ALIASES = {
     "to": ("max",),
 }
 # PyTorch's functions of these names give other results, so its keywords would hide a mistake.
-_UNLIKE_PYTORCH = frozenset(("max", "min", "nanmedian", "sort", "unique"))
+_UNLIKE_PYTORCH = frozenset(("max", "min", "nanmedian", "sort", "split", "unique"))
 # The defaults that change when a call has one of PyTorch's keywords.
 _PYTORCH_DEFAULTS = {"median": {"mode": "min"}}
 

@@ -55,8 +55,10 @@ def renorm(x: Tensor, p: float, axis: int, max_norm: float) -> Tensor:
     """Scales down each slice along `axis` whose norm is above `max_norm`."""
     others = [other for other in range(x.ndim) if other != as_axis(axis, x.ndim)]
     powers = x.abs() ** p
-    totals = (powers.sum(others, keepdim=True) if others else powers).clip(max(max_norm**p, 1e-30))
-    return apply("multiply", x, max_norm / totals ** (1 / p))
+    totals = powers.sum(others, keepdim=True) if others else powers
+    is_over = totals.detach() ** (1 / p) > max_norm
+    # The root of a slice of zeros would have an infinite slope.
+    return apply("multiply", x, select(is_over, max_norm / select(is_over, totals, 1) ** (1 / p), 1))
 
 
 @method

@@ -74,12 +74,15 @@ def data_ptr(self: Tensor) -> int:
 @method
 def get_strides(self: Tensor) -> list[int]:
     """In elements."""
-    return [stride // self._array.itemsize for stride in self._array.strides]
+    return [step // self._array.itemsize for step in self._array.strides]
+
+
+@method
+def stride(self: Tensor, dim: int | None = None) -> list[int] | int:
+    return get_strides(self) if dim is None else get_strides(self)[dim]
 
 
 Tensor.strides = property(get_strides)  # type: ignore[attr-defined]
-
-
 Tensor.offset = property(lambda self: data_ptr(self) - owner_of(self._array).ctypes.data)  # type: ignore[attr-defined]
 Tensor.layout, Tensor.is_cuda = "NCHW", False  # type: ignore[attr-defined]
 
