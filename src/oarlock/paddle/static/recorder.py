@@ -25,6 +25,8 @@ class ProgramRecorder:
 
     tensor_class = Tensor
     works_in_place = False
+    # An error that some runs would not meet. Code that catches it goes on as if they all did.
+    interruption: Exception | None = None
 
     def __init__(self) -> None:
         self.graph = Graph()

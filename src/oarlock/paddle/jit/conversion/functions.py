@@ -8,7 +8,7 @@ from types import CellType, CodeType, FunctionType, MethodType, SimpleNamespace
 from typing import Any
 
 from oarlock.paddle.jit.conversion import statements
-from oarlock.paddle.jit.conversion.growing_lists import indexable
+from oarlock.paddle.jit.conversion.growing_lists import indexable, not_growing
 from oarlock.paddle.jit.conversion.libraries import is_library
 from oarlock.paddle.jit.conversion.names import RUNTIME
 from oarlock.paddle.jit.conversion.rewriting import rewrite
@@ -72,5 +72,5 @@ def _rebuilt(function: FunctionType, code: CodeType, cells: dict[str, CellType])
 
 
 _HELPERS = CellType(
-    SimpleNamespace(**vars(statements) | {"converted": converted, "indexable": indexable, "read": read})
+    SimpleNamespace(**vars(statements) | {each.__name__: each for each in (converted, indexable, not_growing, read)})
 )

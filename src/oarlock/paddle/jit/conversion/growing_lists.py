@@ -95,6 +95,13 @@ def is_growing(thing: object) -> bool:
     return bool(_ALIVE) and isinstance(thing, list | tuple) and any(isinstance(entry, Items) for entry in thing)
 
 
+def not_growing(thing: Any) -> Any:
+    """For where Python would take an `Items` for one item."""
+    if is_growing(thing):
+        raise UnsupportedError(NO_PLAIN_LIST)
+    return thing
+
+
 def item_type(entries: Sequence[Any]) -> TensorType:
     types = []
     for entry in entries:
@@ -122,15 +129,10 @@ class Indexer:
         return Items.of(self._entries).read(key)
 
     def __setitem__(self, key: Any, value: Any) -> None:
-        self._plain()[key] = value
+        not_growing(self._entries)[key] = value
 
     def __delitem__(self, key: Any) -> None:
-        del self._plain()[key]
-
-    def _plain(self) -> Any:
-        if is_growing(self._entries):
-            raise UnsupportedError(NO_PLAIN_LIST)
-        return self._entries
+        del not_growing(self._entries)[key]
 
 
 def indexable(thing: Any) -> Any:

@@ -9,8 +9,9 @@ from oarlock.ir.types import BOOL, is_inexact
 from oarlock.operators.control.control_flow import if_node, while_node
 from oarlock.paddle.core.conversion import as_tensor
 from oarlock.paddle.core.tensor import Tensor
-from oarlock.paddle.jit.conversion.merging import Form, Merger
+from oarlock.paddle.jit.conversion.merging import Form, Merger, OnlySometimesNoneError
 from oarlock.paddle.jit.conversion.snapshots import Snapshot, Variables
+from oarlock.paddle.jit.conversion.unfollowed import refusing_changes
 from oarlock.paddle.static.nn.recording import forget
 from oarlock.paddle.static.recorder import ProgramRecorder, active_recorder
 
@@ -72,9 +73,15 @@ def record_loop(
 def _following(recorder: ProgramRecorder, variables: Variables) -> Iterator[Snapshot]:
     """Meanwhile, the tensors that the variables reach may change in place."""
     start, before = Snapshot.of(variables, recorder), recorder.followed
-    recorder.followed = {id(each.thing) for each in start.walk() if each.tensor is not None}
+    reached = start.walk()
+    recorder.followed = {id(each.thing) for each in reached if each.tensor is not None}
     try:
-        yield start
+        with refusing_changes(each.thing for each in reached):
+            yield start
+    except Exception as error:
+        if not isinstance(error, OnlySometimesNoneError):
+            recorder.interruption = error
+        raise
     finally:
         recorder.followed = before
 

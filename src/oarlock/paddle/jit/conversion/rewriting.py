@@ -132,6 +132,11 @@ class _Rewriter(ast.NodeTransformer):
             node.value = _helper("indexable", node.value)
         return _checked(node)
 
+    def visit_comprehension(self, node: ast.comprehension) -> ast.AST:
+        self.generic_visit(node)
+        node.iter = _helper("not_growing", node.iter)
+        return node
+
     def visit_IfExp(self, node: ast.IfExp) -> ast.AST:
         if bound_in([node.body, node.orelse]):
             return self.generic_visit(node)
@@ -156,7 +161,12 @@ class _Rewriter(ast.NodeTransformer):
         if len(node.ops) == 1 or any(
             isinstance(each, ast.Call | ast.NamedExpr) for each in in_scope(node.comparators[:-1])
         ):
-            return self.generic_visit(node)
+            self.generic_visit(node)
+            if not any(isinstance(op, ast.Is | ast.IsNot) for op in node.ops):
+                node.left, *node.comparators = (_helper("not_growing", each) for each in (node.left, *node.comparators))
+            elif isinstance(last := node.comparators[-1], ast.Constant) and isinstance(last.value, bool):
+                node.left = _helper("untraced_flag", node.left)
+            return node
         links = zip([node.left, *node.comparators], node.ops, node.comparators, strict=False)
         pairs: list[ast.expr] = [ast.Compare(copy.deepcopy(a), [op], [b]) for a, op, b in links]
         return self.visit(ast.copy_location(ast.BoolOp(ast.And(), pairs), node))

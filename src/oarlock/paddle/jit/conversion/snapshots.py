@@ -61,7 +61,8 @@ def parts_of(holder: Any) -> dict[Any, Any] | None:
         return dict(holder)
     if isinstance(holder, Layer):
         # An attribute becomes a buffer when it is given a tensor.
-        return {name: x for name, x in vars(holder).items() if name != "_buffers"} | holder._buffers
+        own = {name: x for name, x in vars(holder).items() if name not in ("_buffers", "_unsaved_buffers")}
+        return own | holder._buffers
     is_open = isinstance(holder, SimpleNamespace) or not is_library(type(holder).__module__)
     return dict(vars(holder)) if is_open and hasattr(holder, "__dict__") and not isinstance(holder, type) else None
 

@@ -7,6 +7,7 @@ from types import CellType
 from typing import Any, NoReturn
 
 from oarlock.errors import OperandError, UnsupportedError
+from oarlock.ir import TensorType
 from oarlock.ir.types import BOOL, INT64, UNKNOWN
 from oarlock.paddle.core.conversion import converted
 from oarlock.paddle.core.dispatch import apply
@@ -42,6 +43,13 @@ def truth(thing: Any) -> Tensor | bool:
 def negation(thing: Any) -> Tensor | bool:
     holds = truth(thing)
     return apply("logical_not", holds) if isinstance(holds, Tensor) else not holds
+
+
+def untraced_flag(thing: Any) -> Any:
+    """For the left side of `is True` or `is False`."""
+    if is_traced(thing) and thing._type == TensorType(BOOL, ()):
+        raise UnsupportedError("a flag that depends on a tensor is never True or False itself; test it without `is`")
+    return thing
 
 
 def asserted(thing: Any, source: str) -> bool:
