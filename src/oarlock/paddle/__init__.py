@@ -55,7 +55,6 @@ from oarlock.paddle.tensor.publishing import publish as _publish
 from oarlock.paddle.tensor.publishing import publish_methods as _publish_methods
 from oarlock.paddle.tensor.random import *
 from oarlock.paddle.tensor.random import seed as manual_seed
-from oarlock.paddle.tensor.rare_functions import *
 from oarlock.paddle.tensor.search import *
 from oarlock.paddle.tensor.stat import *
 from oarlock.paddle.tensor.token_choice import softmax

@@ -17,7 +17,6 @@ from oarlock.paddle.tensor.math import *
 from oarlock.paddle.tensor.other_names import *
 from oarlock.paddle.tensor.publishing import publish as _publish
 from oarlock.paddle.tensor.random import *
-from oarlock.paddle.tensor.rare_functions import *
 from oarlock.paddle.tensor.search import *
 from oarlock.paddle.tensor.stat import *
 from oarlock.paddle.tensor.token_choice import *

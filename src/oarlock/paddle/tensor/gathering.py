@@ -152,4 +152,14 @@ def masked_select(x: Tensor, mask: Tensor, name: str | None = None) -> Tensor:
     return apply("masked_select", x, mask)
 
 
+@method
+def shard_index(input: Tensor, index_num: int, nshards: int, shard_id: int, ignore_value: int = -1) -> Tensor:
+    shard = {"index_num": index_num, "nshards": nshards, "shard_id": shard_id}
+    return apply("shard_index", input, ignore_value=ignore_value, **shard)
+
+
+def multiplex(inputs: Sequence[Tensor], index: Tensor, name: str | None = None) -> Tensor:
+    return apply("multiplex", list(inputs), index)
+
+
 export_definitions(globals(), without=["shared_axis", "slice_and_drop"])

@@ -10,9 +10,9 @@ from oarlock.paddle.core.conversion import as_tensor, converted
 from oarlock.paddle.core.dispatch import apply
 from oarlock.paddle.core.tensor import Tensor, method
 from oarlock.paddle.tensor.conventions import select
-from oarlock.paddle.tensor.creation import arange, ones_like, zeros
+from oarlock.paddle.tensor.creation import arange, linspace, ones_like, zeros
 
-__all__ = ["histogramdd"]
+__all__ = ["histogram_bin_edges", "histogramdd"]
 
 
 @method
@@ -50,6 +50,16 @@ def histogramdd(
         for axis, own in enumerate(edges):
             counts = counts / own.diff().reshape([-1, *[1] * (rank - 1 - axis)])
     return converted(counts, x._dtype), [converted(one, x._dtype) for one in edges]
+
+
+@method
+def histogram_bin_edges(
+    input: Tensor, bins: int = 100, min: float = 0.0, max: float = 0.0, name: str | None = None
+) -> Tensor:
+    if max < min:
+        raise OperandError(f"histogram_bin_edges: max {max} is below min {min}")
+    low, high = (float(input.min()), float(input.max())) if min == max == 0 else (min, max)
+    return linspace(low - (low == high) / 2, high + (low == high) / 2, bins + 1)
 
 
 def _edges(column: Tensor, bins: object, limits: Sequence[float] | None) -> Tensor:

@@ -1,5 +1,6 @@
 """Second names of functions, mostly PyTorch's."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -68,6 +69,24 @@ def requires_grad_(self: Tensor, requires_grad: bool = True) -> Tensor:
     return self
 
 
+@method
+def reverse(x: Tensor, axis: int | Sequence[int], name: str | None = None) -> Tensor:
+    return manipulation.flip(x, axis)
+
+
+@method
+def scatter_reduce(
+    input: Tensor, dim: int, index: Tensor, src: Tensor, reduce: str, *, include_self: bool = True
+) -> Any:
+    how = {"sum": "add", "prod": "multiply"}.get(reduce, reduce)
+    return input.put_along_axis(index, src, dim, how, include_self, broadcast=False)
+
+
+@method
+def take_along_dim(input: Tensor, indices: Tensor, dim: int | None = None) -> Any:
+    return input.flatten()[indices.flatten()] if dim is None else input.take_along_axis(indices, dim)
+
+
 in_place(apply)
 Tensor.requires_grad = property(  # type: ignore[attr-defined]
     lambda self: not self.stop_gradient, lambda self, wanted: setattr(self, "stop_gradient", not wanted)
@@ -75,4 +94,4 @@ Tensor.requires_grad = property(  # type: ignore[attr-defined]
 Tensor.itemsize = property(Tensor.element_size)  # type: ignore[attr-defined]
 
 __all__ = ["as_tensor", "asarray", "baddbmm_", "bitwise_invert_", "concatenate", "eq", "from_numpy", "ge", "ger", "gt"]
-__all__ += ["le", "less_", "lt", "ne", "scatter_add_", "swapdims", "t_"]
+__all__ += ["le", "less_", "lt", "ne", "reverse", "scatter_add_", "scatter_reduce", "swapdims", "t_", "take_along_dim"]

@@ -7,7 +7,7 @@ import numpy as np
 
 from oarlock.errors import ArgumentTypeError, OperandError
 from oarlock.ir.types import INT64, complex_dtype
-from oarlock.paddle.core.conversion import converted
+from oarlock.paddle.core.conversion import converted, to_tensor
 from oarlock.paddle.core.dispatch import apply
 from oarlock.paddle.core.dtypes import DTypeLike, as_dtype, float_or
 from oarlock.paddle.core.exports import export_definitions
@@ -171,6 +171,26 @@ def random_(x: Tensor, start: int = 0, to: int | None = None) -> Tensor:
         most = 2 ** (np.finfo(x._dtype).nmant + 1) if x._dtype.kind == "f" else np.iinfo(x._dtype).max
         start, to = 0, start or int(most)
     return overwrite(x, converted(randint(start, to, sizes_of(x)), x._dtype))
+
+
+def log_normal(mean: Any = 1.0, std: Any = 2.0, shape: Any = None, name: str | None = None) -> Tensor:
+    return apply("exp", normal(mean, std, shape))
+
+
+@method
+def log_normal_(x: Tensor, mean: float = 1.0, std: float = 2.0, name: str | None = None) -> Any:
+    return normal_(x, mean, std).exp_()
+
+
+@method
+def cauchy_(x: Tensor, loc: float = 0, scale: float = 1, name: str | None = None) -> Tensor:
+    return overwrite(x, ((rand_like(x) - 0.5) * np.pi).tan() * scale + loc)
+
+
+@method
+def geometric_(x: Tensor, probs: float | Tensor, name: str | None = None) -> Tensor:
+    """As in Paddle, the numbers are not rounded to counts."""
+    return overwrite(x, (-rand_like(x)).log1p() / (-to_tensor(probs, x.dtype)).log1p())
 
 
 export_definitions(globals())

@@ -3,10 +3,12 @@
 from typing import Any
 
 from oarlock.ir.types import BOOL, INT64, is_inexact
+from oarlock.operators.arguments import as_axis
 from oarlock.paddle.core.conversion import converted
 from oarlock.paddle.core.dispatch import apply, dispatch
 from oarlock.paddle.core.dtypes import DTypeLike, as_dtype
 from oarlock.paddle.core.exports import export_definitions
+from oarlock.paddle.core.mutation import in_place
 from oarlock.paddle.core.tensor import Tensor, method
 from oarlock.paddle.tensor.conventions import Axes, into, listed, positive_axes, select
 
@@ -118,5 +120,23 @@ def nanmean(x: Tensor, axis: Axes = None, keepdim: bool = False, name: str | Non
 def count_nonzero(x: Tensor, axis: Axes = None, keepdim: bool = False, name: str | None = None) -> Tensor:
     return sum(converted(x, BOOL), axis, INT64, keepdim)
 
+
+@method
+def reduce_as(x: Tensor, target: Tensor, name: str | None = None) -> Tensor:
+    return apply("reduce_as", x, target)
+
+
+@method
+def renorm(x: Tensor, p: float, axis: int, max_norm: float) -> Tensor:
+    """Scales down each slice along `axis` whose norm is above `max_norm`."""
+    others = [other for other in range(x.ndim) if other != as_axis(axis, x.ndim)]
+    powers = x.abs() ** p
+    totals = powers.sum(others, keepdim=True) if others else powers
+    is_over = totals.detach() ** (1 / p) > max_norm
+    # The root of a slice of zeros would have an infinite slope.
+    return apply("multiply", x, select(is_over, max_norm / select(is_over, totals, 1) ** (1 / p), 1))
+
+
+renorm_ = in_place(renorm)
 
 export_definitions(globals())

@@ -1,5 +1,6 @@
 """Functions that change a tensor's shape or the order of its axes."""
 
+import functools
 from collections.abc import Sequence
 from typing import Any
 
@@ -186,5 +187,10 @@ flatten_ = in_place(flatten, reshapes=True)
 squeeze_ = in_place(squeeze, reshapes=True)
 unsqueeze_ = in_place(unsqueeze, reshapes=True)
 transpose_ = in_place(transpose, reshapes=True)
+
+
+def broadcast_shapes(*shapes: Sequence[int]) -> list[int]:
+    return functools.reduce(broadcast_shape, shapes, list[int]())
+
 
 export_definitions(globals())

@@ -3,7 +3,8 @@
 import math
 from collections.abc import Callable
 
-from oarlock.ir.types import FLOAT32, is_float, is_inexact
+from oarlock.errors import ArgumentTypeError
+from oarlock.ir.types import BOOL, FLOAT32, is_float, is_inexact
 from oarlock.paddle.core.conversion import converted
 from oarlock.paddle.core.dispatch import apply, dispatch
 from oarlock.paddle.core.exports import export_definitions
@@ -105,5 +106,12 @@ sin_, cos_, tan_, asin_, acos_, atan_ = in_place_forms(sin, cos, tan, asin, acos
 sinh_, cosh_, tanh_, asinh_, acosh_, atanh_ = in_place_forms(sinh, cosh, tanh, asinh, acosh, atanh)
 floor_, ceil_, trunc_, round_, frac_ = in_place_forms(floor, ceil, trunc, round, frac)
 sigmoid_, sinc_, logit_ = in_place_forms(sigmoid, sinc, logit)
+
+
+def positive(x: Tensor, name: str | None = None) -> Tensor:
+    if x._dtype == BOOL:
+        raise ArgumentTypeError("positive: takes numbers, not truth values")
+    return x
+
 
 export_definitions(globals())
