@@ -40,6 +40,7 @@ PROGRAMS = {
         "",
     ),
     "docs/running-models.md": ("import oarlock\npath = 'examples/digits/model'", ""),
+    "docs/subpackages.md": ("", "Eval samples: 64"),
     "docs/test-kits.md": ("", "-1, 3, 4"),
 }
 # tests/backends/tensorrt runs them, since they need its library.
