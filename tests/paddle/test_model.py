@@ -167,3 +167,13 @@ def test_a_summary_shows_each_layer_and_leaves_the_network_as_it_was(capsys):
 def test_importing_paddle_loads_none_of_it():
     late = "{f'oarlock.paddle.{name}' for name in ('hapi', 'amp', 'vision', 'io', 'optimizer')}"
     run_python("-c", f"import sys, oarlock.paddle; assert not {late} & set(sys.modules); oarlock.paddle.Model")
+
+
+def test_wrong_arguments_are_named():
+    network, batches = paddle.nn.Linear(4, 2), [paddle.ones([1, 4])]
+    with pytest.raises(ValueError, match="no entry for 'input'"):
+        paddle.Model(network, {"x": paddle.static.InputSpec([None, 4])})
+    with pytest.raises(ValueError, match="a number or a pair"):
+        paddle.Model(network).fit(batches, batch_size=[1, 2, 3])
+    with pytest.raises(TypeError, match="pass EarlyStopping"):
+        paddle.Model(network).predict(batches, callbacks=[paddle.callbacks.EarlyStopping])

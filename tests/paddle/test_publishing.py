@@ -141,3 +141,8 @@ def test_to_copies_if_it_is_asked_to():
 @pytest.mark.parametrize("limit", [1e5, float("inf")])
 def test_renorm_leaves_slices_under_a_high_limit(limit):
     assert paddle.renorm(X, 10, 0, limit).tolist() == X.tolist()
+
+
+def test_multigammaln_needs_a_dimension():
+    with pytest.raises(OperandError, match="at least 1"):
+        paddle.multigammaln(X, 0)

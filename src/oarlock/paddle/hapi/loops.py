@@ -39,6 +39,8 @@ class Loop:
     ) -> None:
         """It adds the usual callbacks of the kinds that are not given."""
         self.callbacks = listed(callbacks)
+        if classes := [one.__name__ for one in self.callbacks if isinstance(one, type)]:
+            raise ArgumentTypeError(f"callbacks are objects, not classes; pass {classes[0]}()")
         if verbose and not self.has(ProgBarLogger):
             self.callbacks.insert(0, ProgBarLogger(log_freq, verbose))
         self.callbacks += [

@@ -43,6 +43,8 @@ class Model:
         parameters = inspect.signature(network.forward).parameters.values()
         self._input_names = [one.name for one in parameters if one.kind <= one.POSITIONAL_OR_KEYWORD] or ["x"]
         if isinstance(inputs, Mapping):
+            if missing := [name for name in self._input_names if name not in inputs]:
+                raise OperandError(f"Model: `inputs` has no entry for {missing[0]!r}, a parameter of `forward`")
             inputs = [inputs[name] for name in self._input_names]
         self._inputs, self._labels = listed(inputs), listed(labels)
         if not all(isinstance(spec, InputSpec) for spec in self._inputs + self._labels):
@@ -128,6 +130,8 @@ class Model:
         num_iters: int | None = None,
     ) -> None:
         """`batch_size` may be a pair, whose second is for `eval_data`. `num_iters` steps take the place of `epochs`."""
+        if isinstance(batch_size, Sequence) and len(batch_size) != 2:
+            raise OperandError(f"Model.fit: batch_size is a number or a pair, not {batch_size!r}")
         train_size, eval_size = batch_size if isinstance(batch_size, Sequence) else (batch_size, batch_size)
         batches = as_batches(train_data, train_size, num_workers, shuffle, drop_last)
         eval_batches = None if eval_data is None else as_batches(eval_data, eval_size, num_workers)

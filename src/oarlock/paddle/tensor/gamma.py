@@ -23,6 +23,8 @@ def gammaln(x: Tensor, name: str | None = None) -> Tensor:
 
 @method
 def multigammaln(x: Tensor, p: int, name: str | None = None) -> Tensor:
+    if p < 1:
+        raise OperandError(f"multigammaln: p must be at least 1, not {p}")
     terms = [lgamma(x - step / 2) for step in range(p)]
     return apply("add_n", terms) + p * (p - 1) / 4 * math.log(math.pi)
 
