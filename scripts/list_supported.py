@@ -19,7 +19,7 @@ NAMESPACES = (
     *(".optimizer", ".optimizer.lr", ".regularizer", ".static", ".static.nn", ".distribution", ".fft", ".signal"),
     *(".amp", ".distributed", ".incubate.nn.functional", ".tensorrt", ".utils", ".vision.ops", ".vision.transforms"),
     *(".nn.utils", ".text", ".vision.models", ".metric", ".geometric", ".audio.features", ".audio.functional"),
-    *(".callbacks", ".vision", ".vision.datasets"),
+    *(".callbacks", ".vision", ".vision.datasets", ".hub", ".onnx", ".incubate.optimizer"),
 )
 
 

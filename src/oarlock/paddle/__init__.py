@@ -80,6 +80,10 @@ _offer_on_first_use(
     __name__,
     hapi=("Model", "flops", "summary"),
     conveniences=("LazyGuard", "batch", "disable_signal_handler", "range", "set_printoptions", "to_dlpack"),
+    typed_tensors=tuple(
+        f"{kind}Tensor"
+        for kind in ("BFloat16", "Bool", "Byte", "Char", "Double", "Float", "Half", "Int", "Long", "Short")
+    ),
     device=("get_cudnn_version",),
     amp=("autocast", "get_autocast_cpu_dtype", "get_autocast_dtype", "get_autocast_gpu_dtype", "is_autocast_enabled"),
 )

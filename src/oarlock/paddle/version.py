@@ -13,3 +13,9 @@ def cuda() -> str:
 
 def cudnn() -> str:
     return cudnn_version
+
+
+def show() -> None:
+    facts = {"full_version": full_version, "major": major, "minor": minor, "patch": patch, "rc": rc}
+    for title, fact in (facts | {"cuda": cuda_version, "cudnn": cudnn_version}).items():
+        print(f"{title}: {fact}")

@@ -15,7 +15,7 @@ from oarlock.ir.sizes import symbols_of
 from oarlock.ir.types import BOOL, INT64
 
 _PRECISIONS = ("fp32", "fp16")
-_OPSET = 17
+OPSET = 17
 # The version of the file format that goes with opsets 17 and 18.
 _IR_VERSION = 8
 
@@ -66,7 +66,7 @@ def write_model(
         raise UnsupportedError(f"precision {precision!r} is not one of {', '.join(_PRECISIONS)}")
     if reasons := refusals(graph):
         raise UnsupportedError("\n  ".join(["these operators cannot be written as ONNX:", *reasons]))
-    opset = _OPSET + any(map(_needs_next_opset, _all_nodes(graph)))
+    opset = OPSET + any(map(_needs_next_opset, _all_nodes(graph)))
     w = Writer.avoiding([*input_names, *output_names], opset)
     s, inputs, outputs = GraphScope(graph, w, precision, float_ops), [], []
     for name, value in zip(input_names, graph.inputs, strict=True):

@@ -37,10 +37,17 @@ def offer_on_first_use(package: str, **submodules: Sequence[str]) -> None:
 def _submodule(package: str, name: str) -> ModuleType:
     full_name = f"{package}.{name}"
     if name.startswith("__") or not name.isidentifier() or importlib.util.find_spec(full_name) is None:
-        raise AttributeError(f"Oarlock lacks {full_name.removeprefix('oarlock.')}")
+        raise AttributeError(_absence(full_name.removeprefix("oarlock.")))
     module = importlib.import_module(full_name)
     explain_absences()
     return module
+
+
+def _absence(name: str) -> str:
+    from oarlock.paddle.core.left_out import reason_for  # Most programs miss no name.
+
+    reason = reason_for(name)
+    return f"Oarlock lacks {name}: {reason}" if reason else f"Oarlock lacks {name}"
 
 
 class _LastFinder:
@@ -54,7 +61,7 @@ class _LastFinder:
         # `importlib.util.find_spec` comes here too, and must get None.
         if is_ours and sys._getframe(2).f_code.co_name == "_find_and_load_unlocked":
             # `from package import name` would swallow this error if it bore the very name that was asked for.
-            raise ModuleNotFoundError(f"Oarlock lacks {public_name}", name=public_name)
+            raise ModuleNotFoundError(_absence(public_name), name=public_name)
 
 
 _LAST_FINDER = _LastFinder()

@@ -15,4 +15,8 @@ def max_memory_allocated(device: object = None) -> int:
     return 0
 
 
-max_memory_reserved = max_memory_allocated
+memory_allocated = memory_reserved = max_memory_reserved = max_memory_allocated
+
+
+def empty_cache() -> None:
+    """No tensor has left memory on a GPU."""

@@ -1,14 +1,21 @@
-"""Paddle's fused functions, composed of the plain ones. The compiler does its own fusing."""
+"""What Paddle has on trial. Its fused functions are composed of the plain ones: the compiler does its own fusing."""
 
 import math
 
 from oarlock.errors import ArgumentTypeError, OperandError
 from oarlock.paddle.core.dispatch import apply
+from oarlock.paddle.core.missing_names import offer_on_first_use
 from oarlock.paddle.core.tensor import Tensor
 from oarlock.paddle.tensor.conventions import sizes_of
 from oarlock.paddle.tensor.creation import full
 
 __all__ = ["identity_loss", "softmax_mask_fuse", "softmax_mask_fuse_upper_triangle"]
+
+offer_on_first_use(
+    __name__,
+    optimizer=("LookAhead", "ModelAverage"),
+    graphs=("graph_send_recv", "segment_max", "segment_mean", "segment_min", "segment_sum"),
+)
 
 
 def identity_loss(x: Tensor, reduction: str | int = "none") -> Tensor:

@@ -31,6 +31,9 @@ class OptimizerState:
         self._initial_slots = initial_slots
         self._entries: dict[Tensor, _Entry] = {}
 
+    def __contains__(self, parameter: Tensor) -> bool:
+        return parameter in self._entries
+
     def of(self, parameter: Tensor, group: dict[str, Any]) -> tuple[Array, Slots]:
         """The weights to update, which have at least 32 bits, and the parameter's slots."""
         entry = self._entries.get(parameter)

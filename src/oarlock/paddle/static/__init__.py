@@ -45,4 +45,7 @@ __all__ = [
     "setitem",
 ]
 
-offer_on_first_use(__name__, metrics=("accuracy",))
+_ON_FIRST_USE = {"averages": ("ExponentialMovingAverage",), "metrics": ("accuracy", "auc"), "printing": ("Print",)}
+__all__ += [name for names in _ON_FIRST_USE.values() for name in names]
+
+offer_on_first_use(__name__, **_ON_FIRST_USE)

@@ -46,7 +46,7 @@ class Executor:
             raise UnsupportedError("Executor.run takes no scope but the global one: parameters hold their own values")
         recorder = program._recorder
         outputs = [recorder.value_of(tensor) for tensor in _fetched(program, fetch_list)]
-        count, followers = len(outputs), [] if program._for_test else recorder.followers
+        count, followers = len(outputs), recorder.watchers + ([] if program._for_test else recorder.followers)
         outputs += [value for values, _ in followers for value in values]
         if not outputs and (program._for_test or not recorder.updates) and not any(map(asserts, recorder.graph.nodes)):
             return []

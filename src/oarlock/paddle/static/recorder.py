@@ -39,6 +39,8 @@ class ProgramRecorder:
         self.taken_over: list[tuple[Tensor, Tensor]] = []
         # Each is called after a run, with what the run gave for its values. This is how optimizers step.
         self.followers: list[tuple[list[Value], Callable[[list[Array]], None]]] = []
+        # The same, for those that change nothing. A clone for testing calls them too.
+        self.watchers: list[tuple[list[Value], Callable[[list[Array]], None]]] = []
         # Those whose steps are among the followers, for checkpoints.
         self.optimizers: list[Any] = []
         self.may_be_random = False
@@ -84,6 +86,10 @@ class ProgramRecorder:
             yield
         finally:
             self.graph = before
+
+    @property
+    def is_in_body(self) -> bool:
+        return self._outer is not None
 
     def converted(self, function: Callable[..., Any]) -> Callable[..., Any]:
         return function

@@ -1,11 +1,13 @@
-"""Optional imports, nests, and a check of the installation."""
+"""Optional imports, nests, and checks of the release and the installation."""
 
 import importlib
 from types import ModuleType
 
 from oarlock.paddle.core.structures import map_structure
+from oarlock.paddle.utils.nests import flatten, pack_sequence_as
+from oarlock.paddle.utils.releases import deprecated, require_version
 
-__all__ = ["map_structure", "run_check", "try_import"]
+__all__ = ["deprecated", "flatten", "map_structure", "pack_sequence_as", "require_version", "run_check", "try_import"]
 
 _DISTRIBUTIONS = {"cv2": "opencv-python", "PIL": "pillow", "yaml": "pyyaml"}
 

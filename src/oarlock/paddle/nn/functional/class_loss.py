@@ -5,11 +5,13 @@ from oarlock.ir.types import UNKNOWN
 from oarlock.paddle.core.conversion import converted
 from oarlock.paddle.core.dispatch import apply, apply_all
 from oarlock.paddle.core.tensor import Tensor
-from oarlock.paddle.nn.functional.arguments import require_choice, size_of
+from oarlock.paddle.nn.functional.arguments import refuse, require_choice, size_of
 from oarlock.paddle.nn.functional.common import label_smooth, one_hot
 from oarlock.paddle.nn.functional.loss import indicator, reduced, require_shape
+from oarlock.paddle.tensor.creation import arange
+from oarlock.paddle.tensor.random import rand
 
-__all__ = ["cross_entropy", "nll_loss", "softmax_with_cross_entropy"]
+__all__ = ["class_center_sample", "cross_entropy", "nll_loss", "softmax_with_cross_entropy"]
 
 
 def _label_weights(label: Tensor, weight: Tensor | None, ignore_index: int, scores: Tensor, axis: int) -> Tensor:
@@ -105,3 +107,21 @@ def nll_loss(
     images = input.flatten(2).unsqueeze(2), label.flatten(1).unsqueeze(1)
     losses = nll_loss(*images, weight, ignore_index, reduction)
     return apply("reshape", losses, apply("shape64", label)) if reduction == "none" else losses
+
+
+def class_center_sample(
+    label: Tensor, num_classes: int, num_samples: int, group: object = None
+) -> tuple[Tensor, Tensor]:
+    """The labels as places among some classes, and those classes: all that occur in order, then others at random."""
+    refuse("class_center_sample", group=group)
+    if label.ndim != 1 or not 0 < num_samples <= num_classes:
+        raise OperandError(
+            f"class_center_sample takes a vector and 1 to {num_classes} samples, not {label.shape} and {num_samples}"
+        )
+    if label._data is not None and ((label._data < 0) | (label._data >= num_classes)).any():
+        raise OperandError(f"class_center_sample: a label is not among the {num_classes} classes")
+    is_present = label.bincount(minlength=num_classes).reshape([num_classes]) > 0
+    present = is_present.astype("int64")
+    turns = is_present.where(arange(-num_classes, 0, dtype="float64"), rand([num_classes], "float64"))
+    classes = turns.argsort()[: present.sum().clip(min=num_samples)]
+    return (present.cumsum() - 1).gather(label).astype(label.dtype), classes.astype(label.dtype)

@@ -15,7 +15,7 @@ from oarlock.paddle.nn import functional as F
 from oarlock.paddle.nn.functional.arguments import Sizes, refuse
 from oarlock.paddle.nn.layer.layers import Layer
 
-# `BatchNorm` takes the name of a legacy operator, and its defaults. Most are those of `nn.functional`.
+# An `act` is the name of a legacy operator, with its defaults. Most are those of `nn.functional`.
 _LEGACY_ACTIVATIONS: dict[str, Callable[[Tensor], Tensor]] = {
     "brelu": partial(F.hardtanh, min=0.0, max=24.0),
     "hard_shrink": F.hardshrink,
@@ -24,6 +24,10 @@ _LEGACY_ACTIVATIONS: dict[str, Callable[[Tensor], Tensor]] = {
     "logsigmoid": F.log_sigmoid,
     "tanh_shrink": F.tanhshrink,
 }
+
+
+def legacy_activation(name: str) -> Callable[[Tensor], Tensor] | None:
+    return _LEGACY_ACTIVATIONS.get(name) or getattr(F, name, None)
 
 
 class _Norm(Layer):
@@ -133,7 +137,7 @@ class BatchNorm(_BatchNormBase):
     ) -> None:
         """As in Paddle's eager mode, it is train() and eval() that set the mode, not `is_test`."""
         refuse("BatchNorm", in_place=in_place)
-        if act is not None and act not in _LEGACY_ACTIVATIONS and not hasattr(F, act):
+        if act is not None and legacy_activation(act) is None:
             raise OperandError(f"BatchNorm: there is no activation {act!r}")
         global_stats = True if use_global_stats else False if trainable_statistics else None
         super().__init__(num_channels, momentum, epsilon, param_attr, bias_attr, data_layout, global_stats)
@@ -145,7 +149,7 @@ class BatchNorm(_BatchNormBase):
 
     def forward(self, input: Tensor) -> Tensor:
         result = super().forward(input)
-        return result if self._act is None else (_LEGACY_ACTIVATIONS.get(self._act) or getattr(F, self._act))(result)
+        return activation(result) if self._act and (activation := legacy_activation(self._act)) else result
 
 
 class _InstanceNormBase(_Norm):
@@ -235,4 +239,4 @@ class LayerNorm(_Norm):
         return f"normalized_shape={self._normalized_shape}, epsilon={self._epsilon}"
 
 
-export_definitions(globals())
+export_definitions(globals(), without=["legacy_activation"])

@@ -6,7 +6,6 @@ from oarlock.paddle.core.dispatch import apply
 from oarlock.paddle.core.exports import export_definitions, renamed
 from oarlock.paddle.core.tensor import Tensor
 from oarlock.paddle.nn.functional.arguments import require_choice
-from oarlock.paddle.tensor.publishing import publish
 
 _REDUCTIONS = ("sum", "mean", "max", "min")
 
@@ -71,4 +70,3 @@ def send_uv(
 
 
 export_definitions(globals())
-publish(globals())
