@@ -30,6 +30,35 @@ def test_packed_weights_are_dropped_when_they_change(compiled, change):
         np.testing.assert_allclose(functional.conv2d(x, weight).numpy(), by_numpy(x, weight), atol=1e-4)
 
 
+def test_views_of_filters_that_start_alike_are_told_apart(compiled):
+    x, weight = paddle.randn([2, 9, 6, 7]), paddle.randn([5, 9, 5, 5])
+    for view in [*[weight[:, :, :3, :3]] * 2, weight[:, :, ::2, ::2]]:
+        np.testing.assert_allclose(functional.conv2d(x, view).numpy(), by_numpy(x, view), atol=1e-4)
+
+
+def test_filters_are_not_packed_in_every_step_that_uses_them_twice(compiled, monkeypatch):
+    monkeypatch.setattr(hot_calls, "WORK_BEFORE_COMPILING", 100_000)
+    x, weight = paddle.randn([2, 9, 6, 7]), paddle.randn([5, 9, 3, 3])
+    for _ in range(5):
+        functional.conv2d(x, weight) + functional.conv2d(x, weight)
+        weight.scale_(0.5)
+    assert compiled == [False, True]
+
+
+@pytest.mark.parametrize(("function", "written"), [(functional.relu, 1), (functional.softplus, 0)])
+def test_a_write_that_does_no_harm_on_numpy_does_none_later(function, written, compiled, monkeypatch):
+    def slope():
+        x = paddle.to_tensor(floats(4, 5), stop_gradient=False)
+        tensors = [doubled := x * 2, function(doubled)]
+        tensors[written][0] = -1.0
+        return [paddle.grad(tensors[1].square().sum(), x)[0].numpy()]
+
+    native = slope()
+    forget_hot_calls()
+    monkeypatch.setattr(hot_calls, "WORK_BEFORE_COMPILING", math.inf)
+    assert_close(native, slope(), 1e-6)
+
+
 def penalised_slopes(x, weight, scale):
     """The gradients of a loss, and those of their squares."""
     features = functional.conv2d(x, weight, padding=1)

@@ -6,7 +6,7 @@ Fresh memory from the system costs a page fault for each page, which is more tha
 import math
 import threading
 import weakref
-from bisect import bisect_left
+from bisect import bisect_right
 from collections import deque
 from collections.abc import Sequence
 
@@ -39,11 +39,12 @@ class _Chunk:
         return None
 
     def give_back(self, start: int, end: int) -> None:
-        for edge in (start, end):
-            place = bisect_left(self._edges, edge)
-            # An edge that is there already is where two gaps now meet.
-            is_there = self._edges[place : place + 1] == [edge]
-            self._edges[place : place + is_there] = [] if is_there else [edge]
+        """In one assignment, so that an interrupt cannot leave half of a gap."""
+        edges = self._edges
+        place = bisect_right(edges, start)
+        # An edge that is there already is where two gaps now meet.
+        joins_below, joins_above = edges[place - 1 : place] == [start], edges[place : place + 1] == [end]
+        edges[place - joins_below : place + joins_above] = [start] * (not joins_below) + [end] * (not joins_above)
 
 
 class MemoryPool:

@@ -9,6 +9,7 @@ import numpy as np
 
 from oarlock.errors import OperandError
 from oarlock.ir.types import is_float
+from oarlock.paddle.core.compiled.kept import spare_from_write
 from oarlock.paddle.core.dispatch import CASTING, RECORDER, apply
 from oarlock.paddle.core.exports import renamed
 from oarlock.paddle.core.tape import GRAD_ENABLED
@@ -29,6 +30,9 @@ def writable_array(target: Tensor) -> Any:
     """The tensor's own array, for a write that no gradient follows."""
     if not target._array.flags.writeable:
         raise OperandError(f"{target.name!r} shares read-only memory, so it cannot be changed in place")
+    # A gradient always reads the weights, so a write to one that is still needed is a mistake on NumPy too.
+    if not target.persistable:
+        spare_from_write(target._array)
     note_write(target._array)
     return target._array
 

@@ -7,6 +7,7 @@ import itertools
 import math
 import weakref
 from collections.abc import Callable, Iterator
+from contextvars import ContextVar
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
@@ -24,6 +25,8 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 _NUMBERS = itertools.count()
 # Those of `np.array2string` that `set_printoptions` has set.
 PRINT_OPTIONS: dict[str, Any] = {}
+# During a trace: the eager tensors whose values Python has read, and which it may have built into the program.
+READ_BY_PYTHON: ContextVar[list[Tensor] | None] = ContextVar("read_by_python", default=None)
 
 
 class Size(list[int]):
@@ -82,6 +85,12 @@ class Tensor:
                 "to_static takes if, while and for only in a function whose source file is there, and unchanged"
             )
         return self._data
+
+    def _read(self) -> Array:
+        array = self._array
+        if (read := READ_BY_PYTHON.get()) is not None:
+            read.append(self)
+        return array
 
     @property
     def _dtype(self) -> DType:
@@ -171,21 +180,21 @@ class Tensor:
 
     def numpy(self, force: bool = True) -> Array:
         """A copy. As in Paddle, bfloat16 comes as its bits, in uint16. `force` asks for a copy from a GPU."""
-        array = np.array(self._array, order="C")
+        array = np.array(self._read(), order="C")
         return array.view(np.uint16) if array.dtype.name == "bfloat16" else array
 
     def tolist(self) -> Any:
-        return self._array.tolist()
+        return self._read().tolist()
 
     def item(self, *index: int) -> Any:
         if not index and self._array.size != 1:
             raise OperandError(f"only a tensor of one element is a number, but this one has shape {self.shape}")
-        return self._array.item(*index)
+        return self._read().item(*index)
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
         if copy is False:
             raise ValueError("a tensor becomes an array by a copy; np.from_dlpack shares its memory")
-        return self.numpy() if dtype is None else self._array.astype(dtype, order="C")
+        return self.numpy() if dtype is None else self._read().astype(dtype, order="C")
 
     def __dlpack__(self, **options: Any) -> Any:
         note_lent(self._array)
@@ -266,7 +275,7 @@ class Tensor:
 
 def array_from(data: Any, dtype: DType | None) -> Array:
     if isinstance(data, Tensor):
-        array = data._array
+        array = data._read()
     else:
         try:
             array = array_of(data)

@@ -6,7 +6,7 @@ import functools
 import inspect
 import warnings
 from collections.abc import Callable, Hashable, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -14,19 +14,30 @@ from oarlock.errors import ArgumentTypeError, OperandError, UnsupportedError
 from oarlock.paddle.autograd import is_grad_enabled
 from oarlock.paddle.core.conversion import to_tensor
 from oarlock.paddle.core.dispatch import CASTING, RECORDER
-from oarlock.paddle.core.dtypes import get_default_dtype
 from oarlock.paddle.core.tensor import Tensor
+from oarlock.paddle.jit.surroundings import STATIC_METHODS, Surroundings
 from oarlock.paddle.jit.switches import is_enabled
-from oarlock.paddle.jit.tracing import Trace
-from oarlock.paddle.jit.training import Training
-from oarlock.paddle.jit.training_step import TrainingStep
+from oarlock.paddle.jit.tracing import Trace, key_of
+from oarlock.paddle.jit.training import MOST_RETRACES, Training, is_training
+from oarlock.paddle.jit.training_parts import Parts
 from oarlock.paddle.nn.layer.layers import Layer
 from oarlock.paddle.static.hints import BuildStrategy
 from oarlock.paddle.static.inputs import InputSpec
-from oarlock.paddle.static.nests import describe, leaves, map_leaves, with_leaves
+from oarlock.paddle.static.nests import leaves, map_leaves, with_leaves
 from oarlock.recent import Recent
 
 _MOST_TRACES = 64
+
+
+class _Traced(NamedTuple):
+    surroundings: Surroundings
+    trace: Trace | None
+    # How many went out of date before it.
+    retraces: int
+
+    @property
+    def is_current(self) -> bool:
+        return not self.surroundings.have_changed and (self.trace is None or self.trace.is_current)
 
 
 class StaticFunction:
@@ -40,20 +51,20 @@ class StaticFunction:
         self.signature = inspect.signature(function)
         # Those of the latest call, with specs in place of the tensors.
         self.last_arguments: inspect.BoundArguments | None = None
-        self._traces: Recent[Hashable, Trace | None] = Recent(_MOST_TRACES)
-        self._training = Training(function)
+        self._traces: Recent[Hashable, _Traced] = Recent(_MOST_TRACES)
+        self._training, self._parts = Training(function), Parts()
 
     def __get__(self, instance: object, owner: type | None = None) -> StaticFunction:
         if instance is None:
             return self
-        function, bound = self.dygraph_function, vars(instance).setdefault("_static_methods", {})
+        function, bound = self.dygraph_function, vars(instance).setdefault(STATIC_METHODS, {})
         if (name := f"{function.__module__}.{function.__qualname__}") not in bound:
             bound[name] = StaticFunction(function.__get__(instance), self.input_spec, self.full_graph)
         found: StaticFunction = bound[name]
         return found
 
     def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"_traces": Recent(_MOST_TRACES), "_training": Training(self.dygraph_function)}
+        return vars(self) | {"_training": Training(self.dygraph_function)}
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         if (recorder := RECORDER.get()) is not None:
@@ -67,12 +78,11 @@ class StaticFunction:
         arguments.arguments = with_leaves(arguments.arguments, Tensor, self._specs_for(arguments, inputs))
         self.last_arguments = arguments
         layers = layers_used_by(self.dygraph_function, arguments)
-        runner: Trace | TrainingStep | None
-        if is_grad_enabled() and _is_training(layers):
-            runner = self._training.step_for(arguments, inputs, layers, functools.partial(_key, layers=layers))
-        else:
-            runner = self._trace_for(arguments, layers)
-        return self.dygraph_function(*args, **kwargs) if runner is None else runner.run(inputs)
+        if is_training(layers):
+            step = self._training.step_for(arguments, inputs, layers)
+            return self._parts.run(self.dygraph_function, *args, **kwargs) if step is None else step.run(inputs)
+        trace = self._trace_for(arguments, layers)
+        return self.dygraph_function(*args, **kwargs) if trace is None else trace.run(inputs)
 
     def _specs_for(self, arguments: inspect.BoundArguments, inputs: Sequence[Tensor]) -> list[InputSpec]:
         declared: list[InputSpec | None] = []
@@ -85,19 +95,30 @@ class StaticFunction:
         return [_spec_for(tensor, spec) for tensor, spec in zip(inputs, declared, strict=True)]
 
     def _trace_for(self, arguments: inspect.BoundArguments, layers: Sequence[Layer]) -> Trace | None:
-        key = _key(arguments, layers)
-        if key not in self._traces or ((trace := self._traces[key]) is not None and not trace.is_current):
-            try:
-                trace = Trace(self.dygraph_function, arguments, layers, self.full_graph)
-            except Exception as error:
-                trace = None
-                # A PyLayer's gradient exists only in eager mode, which is no news.
-                if not (isinstance(error, UnsupportedError) and is_grad_enabled()):
-                    if self.full_graph:
-                        raise
-                    warnings.warn(f"to_static runs a function eagerly, as it cannot be traced: {error}", stacklevel=3)
-            self._traces[key] = trace if trace is not None and trace.can_run_compiled else None
-        return self._traces[key]
+        known = self._traces.get(key := key_of(arguments, layers))
+        if known is not None and known.is_current:
+            return known.trace
+        if (retraces := 0 if known is None else known.retraces + 1) > MOST_RETRACES:
+            return None
+        surroundings = Surroundings([self.dygraph_function, *layers, *leaves(arguments.arguments)])
+        trace = self._traced(arguments, layers)
+        if trace is None:
+            surroundings.restore()
+        surroundings.overlook_changes()
+        self._traces[key] = _Traced(surroundings, trace, retraces)
+        return trace
+
+    def _traced(self, arguments: inspect.BoundArguments, layers: Sequence[Layer]) -> Trace | None:
+        try:
+            trace = Trace(self.dygraph_function, arguments, layers, self.full_graph)
+        except Exception as error:
+            # A PyLayer's gradient exists only in eager mode, which is no news.
+            if not (isinstance(error, UnsupportedError) and is_grad_enabled()):
+                if self.full_graph:
+                    raise
+                warnings.warn(f"to_static runs a function eagerly, as it cannot be traced: {error}", stacklevel=4)
+            return None
+        return trace if trace.can_run_compiled else None
 
 
 def to_static(
@@ -141,15 +162,6 @@ def layers_used_by(function: Callable[..., Any], arguments: inspect.BoundArgumen
     return [layer for root in roots for layer in root.sublayers(include_self=True)]
 
 
-def _key(arguments: inspect.BoundArguments, layers: Sequence[Layer]) -> Hashable:
-    members = [(x.training, *map(id, x._parameters.values()), *map(id, x._buffers.values())) for x in layers]
-    return describe(arguments.arguments, _describe_leaf), is_grad_enabled(), get_default_dtype(), *members
-
-
-def _is_training(layers: Sequence[Layer]) -> bool:
-    return any(x.training and any(p is not None and p.trainable for p in x._parameters.values()) for x in layers)
-
-
 def _spec_for(tensor: Tensor, declared: InputSpec | None) -> InputSpec:
     if declared is None:
         return InputSpec(tensor.shape, tensor.dtype, None, tensor.stop_gradient)
@@ -158,8 +170,3 @@ def _spec_for(tensor: Tensor, declared: InputSpec | None) -> InputSpec:
     # Paddle runs any sizes. The function may have read the declared ones, so it is traced again without them.
     shape = [size if size == given else -1 for size, given in zip(declared.shape, tensor.shape, strict=True)]
     return InputSpec(shape, declared.dtype, declared.name, tensor.stop_gradient)
-
-
-def _describe_leaf(leaf: Any) -> Hashable:
-    """A trace keeps its arguments alive, so an id is not reused meanwhile."""
-    return (type(leaf), leaf) if isinstance(leaf, Hashable) else id(leaf)

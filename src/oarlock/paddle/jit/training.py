@@ -2,57 +2,66 @@
 
 import inspect
 import itertools
-import random
 import warnings
 from collections.abc import Callable, Hashable, Iterator, Sequence
-from typing import Any
-
-import numpy as np
+from typing import Any, NamedTuple
 
 from oarlock.errors import UnsupportedError
 from oarlock.ir.types import UNKNOWN
+from oarlock.paddle.autograd import is_grad_enabled
 from oarlock.paddle.core.tensor import Tensor
-from oarlock.paddle.jit.tracing import Trace
+from oarlock.paddle.jit.surroundings import Surroundings
+from oarlock.paddle.jit.tracing import Trace, key_of
 from oarlock.paddle.jit.training_step import TrainingStep
 from oarlock.paddle.nn.layer.layers import Layer
 from oarlock.paddle.static.inputs import InputSpec
 from oarlock.paddle.static.nests import leaves, with_leaves
 
 # A function that needs more traces than this would spend its time compiling, so further calls run eagerly.
-_MOST_TRACES = 12
-_SETTINGS = frozenset((bool, int, float, str))
+MOST_RETRACES = 12
+
+
+class _Attempt(NamedTuple):
+    key: Hashable
+    surroundings: Surroundings
+    step: TrainingStep | None
+
+    def is_for(self, key: Hashable) -> bool:
+        return key == self.key and not self.surroundings.have_changed and (not self.step or self.step.trace.is_current)
+
+
+def is_training(layers: Sequence[Layer]) -> bool:
+    weights = (weight for layer in layers if layer.training for weight in layer._parameters.values())
+    return is_grad_enabled() and any(weight is not None and weight.trainable for weight in weights)
 
 
 class Training:
-    """The compiled steps of one function. `describe` gives all that a trace depends on, for some arguments."""
+    """The compiled steps of one function."""
 
-    def __init__(self, function: Callable[..., Any]) -> None:
-        self._function = function
-        self._steps: dict[Hashable, TrainingStep | None] = {}
+    def __init__(self, function: Callable[..., Any], warns: bool = True) -> None:
+        self._function, self._warns = function, warns
+        self._attempts: list[_Attempt] = []
         # For each input, by its position and rank: its sizes, which are unknown once they have changed.
         self._shapes: dict[tuple[int, int], list[int]] = {}
 
     def step_for(
-        self,
-        arguments: inspect.BoundArguments,
-        inputs: Sequence[Tensor],
-        layers: Sequence[Layer],
-        describe: Callable[[inspect.BoundArguments], Hashable],
+        self, arguments: inspect.BoundArguments, inputs: Sequence[Tensor], layers: Sequence[Layer]
     ) -> TrainingStep | None:
         """One that is ready for these inputs. None if only the function itself can give the right effects."""
         if any(0 in tensor.shape for tensor in inputs):
             return None
-        settings = _settings_of(layers)
         for specs in self._open_specs(leaves(arguments.arguments, InputSpec), inputs):
             opened = inspect.BoundArguments(arguments.signature, with_leaves(arguments.arguments, InputSpec, specs))
-            step = self._steps.get(key := (describe(opened), settings))
-            if key not in self._steps or (step is not None and not step.trace.is_current):
-                if len(self._steps) >= _MOST_TRACES:
-                    return None
-                is_last = all(UNKNOWN not in spec.shape for spec in specs)
-                step = self._steps[key] = self._traced(opened, layers, warns=is_last)
-            if step is not None and step.prepare(inputs):
-                return step
+            key = key_of(opened, layers)
+            if (attempt := next((each for each in self._attempts if each.is_for(key)), None)) is None:
+                if len(self._attempts) >= MOST_RETRACES:
+                    continue
+                surroundings = Surroundings([self._function, *layers, *leaves(opened.arguments)])
+                warns = self._warns and all(UNKNOWN not in spec.shape for spec in specs)
+                attempt = _Attempt(key, surroundings, self._traced(opened, layers, surroundings, warns))
+                self._attempts.append(attempt)
+            if attempt.step is not None and attempt.step.prepare(inputs):
+                return attempt.step
         return None
 
     def _open_specs(self, specs: Sequence[InputSpec], inputs: Sequence[Tensor]) -> Iterator[list[InputSpec]]:
@@ -67,30 +76,22 @@ class Training:
         for shapes, _ in itertools.groupby((usual, changed, [list(tensor.shape) for tensor in inputs])):
             yield [InputSpec(shape, x.dtype, x.name, x.stop_gradient) for shape, x in zip(shapes, specs, strict=True)]
 
-    def _traced(self, arguments: inspect.BoundArguments, layers: Sequence[Layer], warns: bool) -> TrainingStep | None:
-        """A function that draws from Python's or NumPy's generator, or changes a layer, must run for each call."""
-        before = [dict(vars(layer)) for layer in layers]
-        settings, python_state, numpy_state = _settings_of(layers), random.getstate(), np.random.get_state()
+    def _traced(
+        self, arguments: inspect.BoundArguments, layers: Sequence[Layer], surroundings: Surroundings, warns: bool
+    ) -> TrainingStep | None:
+        """A function that changes its surroundings must run for each call."""
+        if not surroundings.can_be_restored:
+            return None
         try:
             trace = Trace(self._function, arguments, layers, full_graph=False)
-            draws = random.getstate() != python_state or not all(
-                map(np.array_equal, np.random.get_state(), numpy_state)
-            )
-            keeps = any(isinstance(x, Tensor) and x._data is None for layer in layers for x in vars(layer).values())
-            if draws or keeps or trace.has_side_effects or _settings_of(layers) != settings:
-                raise UnsupportedError("it has effects beyond its results")
-            return TrainingStep(trace)
+            if trace.has_side_effects or surroundings.have_changed or surroundings.were_drawn_from:
+                return None
+            for stored in trace.stored:
+                surroundings.overlook(stored.table, stored.name)
+            return None if trace.reads_weights or not trace.returns_faithfully else TrainingStep(trace)
         except Exception as error:
-            for layer, members in zip(layers, before, strict=True):
-                vars(layer).clear()
-                vars(layer).update(members)
-            random.setstate(python_state)
-            np.random.set_state(numpy_state)
             if warns and not isinstance(error, UnsupportedError):
                 warnings.warn(f"to_static runs a function eagerly, as it cannot be traced: {error}", stacklevel=4)
             return None
-
-
-def _settings_of(layers: Sequence[Layer]) -> Hashable:
-    """Such as a rate of dropout, which a schedule may change."""
-    return tuple(value for layer in layers for value in vars(layer).values() if type(value) in _SETTINGS)
+        finally:
+            surroundings.restore()

@@ -24,7 +24,8 @@ class TrainingStep:
 
     def __init__(self, trace: Trace) -> None:
         self.trace, recorder = trace, trace.recorder
-        self._outputs = [*map(recorder.value_of, trace.outputs), *recorder.updates.values()]
+        self._tensors = [*trace.outputs, *(stored.tensor for stored in trace.stored)]
+        self._outputs = [*map(recorder.value_of, self._tensors), *recorder.updates.values()]
         self._fed: list[Value] = []
         used = [*Extraction(recorder, self._outputs).constants, *recorder.updates]
         self._feed([x for x in dict.fromkeys(used) if is_weight(recorder.captured[x]) or x in recorder.updates])
@@ -41,10 +42,13 @@ class TrainingStep:
 
     def run(self, inputs: Sequence[Tensor]) -> Any:
         variants, values = self._variants_for(inputs)
-        results, count, recorder = variants.run(values), len(self.trace.outputs), self.trace.recorder
-        for constant, result in zip(recorder.updates, results[count:], strict=True):
-            np.copyto(writable_array(recorder.captured[constant]), result._array)
-        return self.trace.returning(results[:count])
+        trace, results = self.trace, iter(variants.run(values))
+        returned = trace.returning([next(results) for _ in trace.outputs])
+        for stored in trace.stored:
+            stored.table[stored.name] = next(results)
+        for constant, result in zip(trace.recorder.updates, results, strict=True):
+            np.copyto(writable_array(trace.recorder.captured[constant]), result._array)
+        return returned
 
     def _feed(self, more: Collection[Value]) -> None:
         recorder = self.trace.recorder
@@ -74,7 +78,7 @@ class TrainingStep:
         from oarlock.compiler.lowering import call_program  # Eager code does without the compiler.
 
         results = call_program(self._program, operands)
-        passing = [position for position, output in enumerate(self.trace.outputs) if not output.stop_gradient]
+        passing = [position for position, output in enumerate(self._tensors) if not output.stop_gradient]
         return [result if position in passing else p.stop_gradient(result) for position, result in enumerate(results)]
 
 

@@ -65,7 +65,9 @@ class _SpectralNorm(_Computed):
         sizes = self._matrix(getattr(layer, name)).shape
         weight = layer.add_parameter(f"{name}_orig", layer._parameters.pop(name))
         for suffix, size in zip("uv", sizes, strict=True):
-            layer.register_buffer(f"{name}_{suffix}", self._unit(standard_normal([size], weight.dtype)))
+            vector = self._unit(standard_normal([size], weight.dtype))
+            vector.persistable = True
+            layer.register_buffer(f"{name}_{suffix}", vector)
 
     def _matrix(self, weight: Tensor) -> Tensor:
         return reshape(weight.moveaxis(self._dim, 0), [weight.shape[self._dim], -1])

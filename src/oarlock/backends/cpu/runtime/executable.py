@@ -47,7 +47,7 @@ class CompiledCode:
         if verdict == abi.BAD_INDEX:
             step = self.steps[status[STATUS_STEP]]
             error = OutOfRangeError.describe(status[STATUS_INDEX], status[STATUS_LIMIT])
-            raise OutOfRangeError(f"{Origin(step.op, step.variable)}: {error}")
+            raise OutOfRangeError(f"{Origin(step.op, step.variable)}: {error}") if step.op else error
         if verdict != abi.OK:
             raise AssertionError(f"the sizes {dict(call.sizes)} break guard {verdict} of compiled code")
         return 0

@@ -44,6 +44,7 @@ class CompiledFunction:
         # Numbered as the operands, and then what the forward pass gives.
         numbers = {x: n for n, x in reversed(list(enumerate([*split.inputs, *split.results, *split.extras])))}
         self.read, self.read_for_history = ([numbers[x] for x in read] for read in (split.read, split.read_for_history))
+        self._backward: dict[tuple[int, ...], tuple[Plan | None, dict[int, int]]] = {}
 
     def bind(self, shapes: Sequence[Sequence[Any]]) -> Sizes | None:
         """None if it was made for other sizes."""
@@ -62,20 +63,25 @@ class CompiledFunction:
         stored = [array.transpose(order) for array, order in zip(arrays, self.orders, strict=True)]
         return stored + _run(self._forward, stored, sizes)
 
-    def backward(self, arrays: Sequence[Array], sizes: Sizes) -> list[Array]:
-        """From those in `read`, and the seeds. A gradient that is a seed is that very array."""
-        plan, numbers = self._backward
-        made = [*arrays, *_run(plan, arrays, sizes)] if plan else arrays
-        return [made[number] for number in numbers]
+    def backward(self, used: tuple[int, ...], arrays: Sequence[Array], sizes: Sizes) -> dict[int, Array]:
+        """From those in `read`, and the seeds of the `used` results, the gradients by the operands' positions.
 
-    @functools.cached_property
-    def _backward(self) -> tuple[Plan | None, list[int]]:
-        graph = self.split.backward(self.split.read)
-        gradients = graph.outputs
-        graph.outputs = [value for value in dict.fromkeys(gradients) if value not in graph.inputs]
+        A gradient that is a seed is that very array.
+        """
+        if used not in self._backward:
+            with no_fork(), collecting_rarely():
+                self._backward[used] = self._compile_backward(used)
+        plan, numbers = self._backward[used]
+        made = [*arrays, *_run(plan, arrays, sizes)] if plan else arrays
+        return {position: made[number] for position, number in numbers.items()}
+
+    def _compile_backward(self, used: tuple[int, ...]) -> tuple[Plan | None, dict[int, int]]:
+        graph, positions = self.split.backward(self.split.read, used)
+        gradients = dict(zip(positions, graph.outputs, strict=True))
+        graph.outputs = [value for value in dict.fromkeys(graph.outputs) if value not in graph.inputs]
         numbers = {value: number for number, value in enumerate([*graph.inputs, *graph.outputs])}
-        with no_fork(), collecting_rarely():
-            return _compile(graph, is_kept=True) if graph.outputs else None, [numbers[value] for value in gradients]
+        plan = _compile(graph, is_kept=True) if graph.outputs else None
+        return plan, {position: numbers[value] for position, value in gradients.items()}
 
 
 def _compile(graph: Graph, is_kept: bool) -> Plan:

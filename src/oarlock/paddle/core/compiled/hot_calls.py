@@ -21,10 +21,12 @@ _TRAINING_REPEATS = 4
 # Operators treat sizes of 0 and 1 apart, so those stay as they are.
 _LEAST_OPEN_SIZE = 2
 _MOST_SITES = 1024
+# Filters that changed after they were packed wait this many times as long, or training would pack them in every step.
+_BACKOFF = 16
 
 
 class _Heat(Variants):
-    work = 0
+    work, patience = 0, 1
 
 
 class _Site:
@@ -39,12 +41,14 @@ class _Site:
         owner, written = owner_of(filters), last_write(filters)
         if written is None:
             return self.general
-        key = id(owner), filters.ctypes.data
+        key = id(owner), filters.ctypes.data, filters.strides
         known = self._by_filters.get(key)
         if known is not None and known[1] == written:
             return known[2]
-        table = self._by_filters
-        table[key] = weakref.ref(owner, lambda _: table.pop(key, None)), written, _Heat(self._forms, _LEAST_OPEN_SIZE)
+        table, heat = self._by_filters, _Heat(self._forms, _LEAST_OPEN_SIZE)
+        if known is not None:
+            heat.patience = known[2].patience * (1 if known[2].is_empty else _BACKOFF)
+        table[key] = weakref.ref(owner, lambda _: table.pop(key, None)), written, heat
         return self.general
 
 
@@ -73,7 +77,7 @@ def run_if_hot(
     heat = site.general if filters is None or arrays[filters].shape[1] == 1 else site.heat_of(arrays[filters])
     if not heat.serves(values):
         heat.work += excess * (_TRAINING_REPEATS if Tracked in map(type, values) else 1)
-        if heat.work >= WORK_BEFORE_COMPILING and heat.may_grow:
+        if heat.work >= WORK_BEFORE_COMPILING * heat.patience and heat.may_grow:
             heat.work, packed = 0, {} if filters is None or heat is site.general else {filters: arrays[filters]}
             heat.add(functools.partial(call_operator, name, arguments), values, packed)
     return next((each.run(values) for each in (heat, site.general) if each.serves(values)), None)

@@ -48,6 +48,10 @@ class Variants:
         self._bound: Recent[Hashable, tuple[CompiledFunction, Sizes]] = Recent(_MOST_SHAPES)
         self.may_grow = True
 
+    @property
+    def is_empty(self) -> bool:
+        return not self._functions
+
     def serves(self, operands: Sequence[Value]) -> bool:
         return self._find(operands) is not None
 

@@ -6,6 +6,7 @@ from types import BuiltinMethodType, MethodType
 from typing import Any
 
 from oarlock.errors import UnsupportedError
+from oarlock.ir import TensorType
 from oarlock.ir.types import INT64
 from oarlock.paddle.core.conversion import as_tensor, converted
 from oarlock.paddle.core.dispatch import RECORDER
@@ -75,6 +76,13 @@ def _extreme(name: str, *operands: Any, **options: Any) -> Any:
     return functools.reduce(functools.partial(binary, name), operands)
 
 
+def _isinstance(item: Any, kinds: Any) -> Any:
+    """An open size would be a number in eager mode."""
+    if is_traced(item) and item._type == TensorType(INT64, ()) and not _stays_traced() and isinstance(0, kinds):
+        raise UnsupportedError("a tensor that may stand for a size is asked whether it is a number")
+    return NotImplemented
+
+
 def _conversion(convert: Callable[[Tensor], Any]) -> Callable[..., Any]:
     return lambda *given, **_: convert(given[0]) if len(given) == 1 and is_traced(given[0]) else NotImplemented
 
@@ -110,6 +118,7 @@ _STAND_INS: dict[int, Callable[..., Any]] = {
     id(zip): _zip,
     id(max): functools.partial(_extreme, "maximum"),
     id(min): functools.partial(_extreme, "minimum"),
+    id(isinstance): _isinstance,
     id(bool): _conversion(truth),
     id(int): _conversion(lambda x: converted(_number(x), INT64)),
     id(float): _conversion(lambda x: converted(_number(x), float_or(None)) if _stays_traced() else NotImplemented),

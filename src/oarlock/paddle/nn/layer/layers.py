@@ -7,6 +7,7 @@ import re
 import warnings
 from collections import OrderedDict
 from collections.abc import Callable, Mapping, Sequence
+from contextvars import ContextVar
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -27,6 +28,9 @@ from oarlock.paddle.nn.layer.members import Members, dotted
 if TYPE_CHECKING:
     from typing_extensions import Self
 Hook = Callable[..., Any]
+
+# Set by `to_static` while it runs a function eagerly, to compile the layers that this calls.
+FORWARD_OF: ContextVar[Callable[[Layer], Callable[..., Any]] | None] = ContextVar("forward_of", default=None)
 
 # Where a word starts inside a class name: Conv2DTranspose becomes conv2d_transpose.
 _WORD_START = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=.)(?=[A-Z][a-z])")
@@ -60,7 +64,10 @@ class Layer(Members):
         raise NotImplementedError(f"{type(self).__name__} does not define forward()")
 
     def __call__(self, *inputs: Any, **kwargs: Any) -> Any:
-        forward = self.forward if (recorder := RECORDER.get()) is None else recorder.converted(self.forward)
+        if (recorder := RECORDER.get()) is not None:
+            forward = recorder.converted(self.forward)
+        else:
+            forward = self.forward if (forward_of := FORWARD_OF.get()) is None else forward_of(self)
         if not (self._forward_pre_hooks or self._forward_post_hooks):
             return forward(*inputs, **kwargs)
         for hook in list(self._forward_pre_hooks.values()):
