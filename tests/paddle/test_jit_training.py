@@ -1,6 +1,7 @@
 """A layer in training under `to_static` gives what it gives eagerly on NumPy, from two compiled passes."""
 
 import copy
+import dataclasses
 import itertools
 import math
 import random
@@ -192,9 +193,14 @@ def test_changed_settings_and_outside_tensors_are_seen():
 GAIN = 1.0
 
 
+@dataclasses.dataclass(slots=True)
+class Options:
+    shifts: list
+
+
 @pytest.mark.parametrize("mode", ["train", "eval"])
 def test_whatever_python_reads_is_seen_to_change(mode, monkeypatch):
-    options, table, columns = SimpleNamespace(shifts=[0.0]), np.ones(3, np.float32), paddle.to_tensor(3)
+    options, table, columns = Options([0.0]), np.ones(3, np.float32), paddle.to_tensor(3)
 
     def function(layer, x):
         return (x * GAIN + options.shifts[0] + paddle.to_tensor(table))[:, : columns.item()]
@@ -204,6 +210,7 @@ def test_whatever_python_reads_is_seen_to_change(mode, monkeypatch):
         lambda: None,
         lambda: monkeypatch.setitem(globals(), "GAIN", 2.0),
         lambda: options.shifts.insert(0, 3.0),
+        lambda: setattr(options, "shifts", [1.0]),
         lambda: table.fill(4),
         lambda: columns.fill_(2),
         lambda: [layer.linear.register_forward_post_hook(lambda layer, x, y: -y) for layer in layers],

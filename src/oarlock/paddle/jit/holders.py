@@ -1,13 +1,14 @@
 """Python objects whose contents can change. Each remembers what it held, and can put that back."""
 
 import functools
+import itertools
 import operator
 import pickle
 import random
 from collections import deque
-from collections.abc import Callable, Container, Hashable, Mapping
+from collections.abc import Callable, Container, Hashable, Mapping, Sequence
 from contextlib import suppress
-from types import CellType
+from types import CellType, MemberDescriptorType
 from typing import Any
 
 import numpy as np
@@ -37,7 +38,7 @@ class Table(Holder):
     """A dict, or the attributes of a class. It holds the keys, and then the values."""
 
     def __init__(self, owner: dict[Any, Any] | type, watched: Container[Hashable] | None = None) -> None:
-        self.owner, self._watched, self._overlooked = owner, watched, set[Hashable]()
+        self.owner, self.watched, self._overlooked = owner, watched, set[Hashable]()
         super().__init__(self._keys_and_values, self._replace)
 
     def overlook(self, *keys: Hashable) -> None:
@@ -49,7 +50,7 @@ class Table(Holder):
         return [key for key in {*before, *now} if not _same(before.get(key, _ABSENT), now.get(key, _ABSENT))]
 
     def _entries(self) -> Mapping[Any, Any]:
-        entries, watched = vars(self.owner) if isinstance(self.owner, type) else self.owner, self._watched
+        entries, watched = vars(self.owner) if isinstance(self.owner, type) else self.owner, self.watched
         if watched is None and not self._overlooked:
             return entries
         keys = [key for key in list(entries) if watched is None or key in watched]
@@ -69,6 +70,26 @@ class Table(Holder):
                 del owner[key]
 
 
+class Glance:
+    """Looks at many tables at once. One by one, those of a small network take as long as its run."""
+
+    def __init__(self, holders: Sequence[Holder]) -> None:
+        self._tables = [x for x in holders if isinstance(x, Table) and x.watched is None]
+        self._dicts = [table.owner for table in self._tables if isinstance(table.owner, dict)]
+        self._others = list(set(holders).difference(self._tables))
+        self._last_unchanged: list[object] = []
+
+    @property
+    def sees_change(self) -> bool:
+        dicts, last = self._dicts, self._last_unchanged
+        now = [*map(len, dicts), *itertools.chain(*dicts, *map(dict.values, dicts))]
+        if len(now) != len(last) or not all(map(operator.is_, now, last)):
+            if any(table.has_changed for table in self._tables):
+                return True
+            self._last_unchanged = now
+        return any(holder.has_changed for holder in self._others)
+
+
 def holder_of(item: object) -> Holder | None:
     """For the contents of a container. None for anything else."""
     if isinstance(item, dict):
@@ -80,6 +101,18 @@ def holder_of(item: object) -> Holder | None:
     if isinstance(item, np.ndarray) and item.nbytes <= _MOST_ARRAY_BYTES and not item.dtype.hasobject:
         return Holder(lambda: [item.tobytes()], lambda held: np.copyto(item, _like(item, held[0])))
     return None
+
+
+def slots_of(item: object, names: Container[str]) -> Holder | None:
+    """For those of its `__slots__` that are among the names. None if there are none."""
+    members = (member for kind in type(item).__mro__ for member in vars(kind).items())
+    slots = [name for name, member in members if name in names and isinstance(member, MemberDescriptorType)]
+
+    def write(held: list[Any]) -> None:
+        for name, value in zip(slots, held, strict=True):
+            object.__setattr__(item, name, value)
+
+    return Holder(lambda: [getattr(item, name, None) for name in slots], write) if slots else None
 
 
 def state_of(generator: Any) -> Holder | None:

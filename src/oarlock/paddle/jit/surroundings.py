@@ -11,7 +11,7 @@ import numpy as np
 
 from oarlock.paddle.core.tensor import Tensor
 from oarlock.paddle.jit.conversion.libraries import is_library
-from oarlock.paddle.jit.holders import Holder, Table, holder_of, state_of
+from oarlock.paddle.jit.holders import Glance, Holder, Table, holder_of, slots_of, state_of
 from oarlock.paddle.nn.layer.layers import Layer
 
 # Where a layer keeps the methods that `to_static` has bound to it.
@@ -32,12 +32,13 @@ class Surroundings:
         while not (walk := _Walk(roots, frozenset(names))).names_met <= names:
             names |= walk.names_met
         self._holders, self._generators = walk.holders, walk.generators
+        self._glance = Glance(self._holders)
         # What a trace takes from an iterator cannot be put back.
         self.can_be_restored = not walk.met_iterator
 
     @property
     def have_changed(self) -> bool:
-        return any(holder.has_changed for holder in self._holders)
+        return self._glance.sees_change
 
     @property
     def were_drawn_from(self) -> bool:
@@ -58,6 +59,7 @@ class Surroundings:
             if isinstance(holder, Table) and holder.has_changed:
                 holder.overlook(*holder.changed_keys())
         self._holders = [holder for holder in self._holders if not holder.has_changed]
+        self._glance = Glance(self._holders)
 
 
 class _Walk:
@@ -94,7 +96,10 @@ class _Walk:
     def _attributes(self, item: object) -> Iterable[object]:
         if isinstance(item, type):
             return () if is_library(item.__module__) else (*self._watch(Table(item, self._names)), *item.__bases__)
-        if not type(item).__dictoffset__ or (isinstance(item, ModuleType) and is_library(item.__name__)):
+        if not type(item).__dictoffset__:
+            slots = None if is_library(type(item).__module__) else slots_of(item, self._names)
+            return type(item), *(self._watch(slots) if slots else ())
+        if isinstance(item, ModuleType) and is_library(item.__name__):
             return ()
         if not isinstance(item, Layer):
             return type(item), *self._watch(Table(vars(item), self._names))

@@ -48,7 +48,8 @@ class Trace:
         self.inputs = list(self._declare(arguments))
         given = list(map(recorder.snapshot, self.inputs))
         args, kwargs = with_leaves((arguments.args, arguments.kwargs), InputSpec, given)
-        tables = [(table, dict(table)) for layer in layers for table in (vars(layer), layer._buffers)]
+        buffers = [(layer._buffers, dict(layer._buffers)) for layer in layers]
+        tables = [*buffers, *((vars(layer), dict(vars(layer))) for layer in layers)]
         handed_over = leaves((args, kwargs))
         read: list[Tensor] = []
         token = READ_BY_PYTHON.set(read)
@@ -68,13 +69,14 @@ class Trace:
                 or any(recorder.captured[constant] is x for constant in recorder.updates for x in read)
                 or any(x._value is not y._value for x, y in zip(given, self.inputs, strict=True))
                 or list(map(id, leaves((args, kwargs)))) != list(map(id, handed_over))
-                or any(_ids(table) != _ids(before) for table, before in tables[1::2])
+                or any(_ids(table) != _ids(before) for table, before in buffers)
             )
         finally:
             READ_BY_PYTHON.reset(token)
-            for table, before in tables[1::2]:
-                table.clear()
-                table.update(before)
+            for table, before in buffers:
+                if _ids(table) != _ids(before):
+                    table.clear()
+                    table.update(before)
             for tensor, original in recorder.taken_over:
                 tensor._data, tensor._value, tensor._wants_gradient = original._data, None, False
         self._read, self._time = [(tensor, tensor._array) for tensor in read], write_clock()
