@@ -205,3 +205,24 @@ def test_gradients_pass_through_decompositions_and_complex_numbers():
     paddle.disable_static()
     eager = paddle.to_tensor(matrices, stop_gradient=False)
     np.testing.assert_allclose(slopes, paddle.grad(loss(eager), eager)[0].numpy(), 1e-9)
+
+
+@pytest.mark.parametrize(
+    "layer", [lambda x, attr: static.nn.fc(x, 1, weight_attr=attr), lambda x, attr: nn.Linear(2, 1, attr)(x)]
+)
+def test_a_program_that_is_built_again_shares_the_weights_until_its_startup_program_runs(layer):
+    def build(number, trains):
+        main, startup = static.Program(), static.Program()
+        with static.program_guard(main, startup), paddle.utils.unique_name.guard():
+            result = layer(static.data("x", [1, 2]), nn.initializer.Constant(number)).sum()
+            if trains:
+                paddle.optimizer.SGD(0.25).minimize(result)
+        return startup, lambda: executor.run(main, {"x": np.ones((1, 2), np.float32)}, [result])[0].item()
+
+    executor, (startup, train) = static.Executor(), build(1, trains=True)
+    executor.run(startup)
+    assert train() == 2
+    startup, evaluate = build(5, trains=False)
+    assert evaluate() == 2 - 3 * 0.25
+    executor.run(startup)
+    assert evaluate() == 10

@@ -39,6 +39,9 @@ class Recorder(Protocol):
     def assign(self, target: Tensor, result: Tensor) -> None:
         """From here on, the program reads `result` wherever `target` is used."""
 
+    def adopted(self, parameter: Tensor) -> Tensor:
+        """What stands for a parameter that has just been made."""
+
     def converted(self, function: Callable[..., Any]) -> Callable[..., Any]:
         """The form of the user's function that is to run."""
 

@@ -6,12 +6,13 @@ import itertools
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, cast
 
 import numpy as np
 
 from oarlock.errors import ArgumentTypeError, OperandError
 from oarlock.ir.types import is_float
+from oarlock.paddle.core.dispatch import RECORDER
 from oarlock.paddle.core.dtypes import DTypeLike, float_or
 from oarlock.paddle.core.tensor import Tensor
 from oarlock.paddle.framework.initializer import Constant, Initializer, XavierUniform, global_initializer
@@ -100,7 +101,7 @@ def new_parameter(
     parameter.do_model_average = attr.do_model_average
     fallback = XavierUniform() if is_float(parameter._dtype) and not is_bias else Constant()
     (attr.initializer or global_initializer(is_bias) or default_initializer or fallback)(parameter)
-    return parameter
+    return parameter if (recorder := RECORDER.get()) is None else cast(Parameter, recorder.adopted(parameter))
 
 
 def _as_param_attr(attr: ParamAttrLike) -> ParamAttr:

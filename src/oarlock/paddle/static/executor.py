@@ -8,6 +8,7 @@ import numpy as np
 
 from oarlock.errors import ArgumentTypeError, UnsupportedError
 from oarlock.ir.regions import asserts
+from oarlock.paddle.core.mutation import writable_array
 from oarlock.paddle.core.places import Place, as_place
 from oarlock.paddle.core.tensor import Tensor
 from oarlock.paddle.static.program import Program, default_main_program
@@ -44,6 +45,9 @@ class Executor:
             raise ArgumentTypeError(f"Executor.run: feed is a dict of arrays by name, not {type(feed).__name__}")
         if scope not in (None, global_scope()):
             raise UnsupportedError("Executor.run takes no scope but the global one: parameters hold their own values")
+        while program._initial_values:
+            parameter, initial = program._initial_values.pop(0)
+            writable_array(parameter)[...] = initial
         recorder = program._recorder
         outputs = [recorder.value_of(tensor) for tensor in _fetched(program, fetch_list)]
         count, followers = len(outputs), recorder.watchers + ([] if program._for_test else recorder.followers)

@@ -6,8 +6,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
+from weakref import WeakValueDictionary
 
-from oarlock.errors import ArgumentTypeError
+from oarlock.errors import ArgumentTypeError, OperandError
+from oarlock.ir import Array
 from oarlock.ir.printer import format_graph
 from oarlock.paddle.core.dispatch import RECORDER
 from oarlock.paddle.core.tensor import Tensor
@@ -18,6 +20,7 @@ if TYPE_CHECKING:
     from oarlock.paddle.static.runner import ProgramRunner
 
 _MOST_RUNNERS = 16
+_WEIGHTS: WeakValueDictionary[str, Array] = WeakValueDictionary()
 
 
 @dataclass(frozen=True)
@@ -30,13 +33,33 @@ class Operation:
         return f"pd_op.{self.type}"
 
 
+class _NamingRecorder(ProgramRecorder):
+    """As in Paddle's scope, a name stands for the same weights in all programs. Each keeps its own attributes."""
+
+    def adopted(self, parameter: Tensor) -> Tensor:
+        name, fresh = parameter.name, parameter._array
+        if (own := next((x for x in self.captured.values() if x.persistable and x.name == name), None)) is not None:
+            if own._type != parameter._type:
+                raise OperandError(f"the parameter {name!r} is already {own._type}, not {parameter._type}")
+            return own
+        if (shared := _WEIGHTS.get(name)) is not None and (shared.shape, shared.dtype) == (fresh.shape, fresh.dtype):
+            _Defaults.startup._initial_values.append((parameter, fresh))
+            parameter._data = shared
+            if parameter._value is not None:
+                parameter._value.data = shared
+        _WEIGHTS[name] = parameter._array
+        return parameter
+
+
 class Program:
     """The operators recorded so far. A program has one block, so it serves as that too."""
 
     num_blocks = 1
 
     def __init__(self) -> None:
-        self._recorder = ProgramRecorder()
+        self._recorder: ProgramRecorder = _NamingRecorder()
+        # As a startup program: what its next run gives the parameters that were there before it.
+        self._initial_values: list[tuple[Tensor, Array]] = []
         self._for_test = False
         self._runners: Recent[object, ProgramRunner] = Recent(_MOST_RUNNERS)
 
@@ -85,7 +108,7 @@ class Program:
 
 class _Defaults:
     main = Program()
-    # Parameters get their values when they are made, so this one stays empty.
+    # Parameters get their values when they are made, so this one has no operators.
     startup = Program()
 
 

@@ -55,7 +55,7 @@ class ProgramRecorder:
 
     def copy(self) -> ProgramRecorder:
         """It shares the nodes and tensors recorded so far, which never change."""
-        twin = ProgramRecorder()
+        twin = type(self)()
         vars(twin).update({name: copy.copy(part) for name, part in vars(self).items()})
         twin.graph = Graph(list(self.graph.inputs), list(self.graph.nodes))
         return twin
@@ -90,6 +90,9 @@ class ProgramRecorder:
     @property
     def is_in_body(self) -> bool:
         return self._outer is not None
+
+    def adopted(self, parameter: Tensor) -> Tensor:
+        return parameter
 
     def converted(self, function: Callable[..., Any]) -> Callable[..., Any]:
         return function

@@ -4,13 +4,11 @@ from collections.abc import Sequence
 
 from oarlock.errors import OperandError, UnsupportedError
 from oarlock.ir.types import UNKNOWN
-from oarlock.paddle.core.dispatch import RECORDER
 from oarlock.paddle.core.dtypes import DTypeLike, as_dtype
 from oarlock.paddle.core.tensor import Tensor
 from oarlock.paddle.framework.initializer import Initializer
-from oarlock.paddle.framework.parameter import ParamAttr, ParamAttrLike, new_parameter, unique_name
+from oarlock.paddle.framework.parameter import ParamAttrLike, new_parameter, unique_name
 from oarlock.paddle.nn.layer.norm import legacy_activation
-from oarlock.paddle.static.program import default_main_program
 
 
 class Parts:
@@ -33,22 +31,10 @@ class Parts:
         return self.known_sizes(x, slice(-1, None) if data_format.endswith("C") else slice(1, 2))[0]
 
     def weight(self, shape: Sequence[int], attr: ParamAttrLike, initializer: Initializer | None = None) -> Tensor:
-        return self._parameter(shape, attr, False, initializer)
+        return new_parameter(self._owner, shape, self._dtype, attr, False, initializer)
 
     def bias(self, shape: Sequence[int], attr: ParamAttrLike) -> Tensor | None:
-        return None if attr is False else self._parameter(shape, attr, True, None)
+        return None if attr is False else new_parameter(self._owner, shape, self._dtype, attr, True, None)
 
     def activated(self, x: Tensor) -> Tensor:
         return x if self._activation is None else self._activation(x)
-
-    def _parameter(
-        self, shape: Sequence[int], attr: ParamAttrLike, is_bias: bool, initializer: Initializer | None
-    ) -> Tensor:
-        """Layers of one program share a parameter by giving it one name."""
-        name, program = attr.name if isinstance(attr, ParamAttr) else attr, default_main_program()
-        is_named_in_program = isinstance(name, str) and RECORDER.get() is program._recorder
-        if not is_named_in_program or (shared := program.state_dict().get(str(name))) is None:
-            return new_parameter(self._owner, shape, self._dtype, attr, is_bias, initializer)
-        if list(shared.shape) != list(shape) or shared._dtype != self._dtype:
-            raise OperandError(f"{self._kind}: {name!r} is already {shared._type}, not {self._dtype}{list(shape)}")
-        return shared
