@@ -48,6 +48,8 @@ def small_configuration(source, folder, augment):
     # The pretrained model would be downloaded.
     settings["Global"] |= {"use_gpu": False, "pretrained_model": None, "epoch_num": 2, "save_epoch_step": 1}
     settings["Global"] |= {"print_batch_step": 1, "log_smooth_window": 1, "eval_batch_step": [0, 4]}
+    if settings["Global"].get("character_dict_path"):
+        settings["Global"]["character_dict_path"] = "ppocr/utils/en_dict.txt"
     for model in settings["Architecture"].get("Models", {}).values():
         model["pretrained"] = None
     if "warmup_epoch" in settings["Optimizer"]["lr"]:
@@ -101,7 +103,8 @@ class Tools:
             python, way_in = PADDLEOCR_TOOLS.without_paddle(), ["-m", "oarlock", "python"]
         else:
             python, way_in = PADDLEOCR_TOOLS.with_real_paddle(self.configuration.parent), []
-        way_in += [] if self.dropout else [Path(__file__).with_name("without_dropout.py")]
+        if tool == "train" and not self.dropout:
+            way_in.append(Path(__file__).with_name("without_dropout.py"))
         command = [python.path, *way_in, f"tools/{tool}.py", "-c", self.configuration, "-o"]
         command += [f"Global.{name}={value}" for name, value in settings.items()]
         variables = python.variables() | {"OMP_NUM_THREADS": "1"}
