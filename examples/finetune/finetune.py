@@ -42,6 +42,7 @@ def train(net: PPOCRV6SmallRec, lines: Lines, steps: int, batch_size: int, learn
     # The head's own `forward` ends in a softmax, and CTC takes the scores before it.
     scorer = paddle.nn.Sequential(net.model, net.head.encoder, net.head.head)
     scorer.train()
+    paddle.jit.to_static(scorer)
     schedule = paddle.optimizer.lr.CosineAnnealingDecay(learning_rate, steps)
     optimizer = paddle.optimizer.Adam(schedule, parameters=scorer.parameters(), weight_decay=3e-5)
     loader = paddle.io.DataLoader(lines, batch_size=batch_size, num_workers=1)
@@ -80,7 +81,7 @@ def main() -> None:
     parser.add_argument("model", type=Path, help="a folder with model.safetensors, config.json and inference.yml")
     parser.add_argument("--font", type=Path, required=True, help="a TrueType or OpenType file")
     parser.add_argument("--output", type=Path, default=Path("finetuned"), help="gets the lines and both exports")
-    parser.add_argument("--steps", type=int, default=150)
+    parser.add_argument("--steps", type=int, default=300)
     parser.add_argument("--batch-size", type=int, default=8)
     parser.add_argument("--learning-rate", type=float, default=2e-4)
     parser.add_argument("--test-lines", type=int, default=200)
