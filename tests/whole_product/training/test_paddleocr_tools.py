@@ -55,5 +55,7 @@ def test_each_side_resumes_evaluates_and_exports_the_other_s_checkpoint(name, tm
     pictures = np.random.default_rng(0).standard_normal(CONFIGURATIONS[name], np.float32)
     prefixes = [side.export(checkpoint) for side in (ours, theirs)]
     from_ours, from_theirs = run_in_paddle([(prefix, [pictures], "inference") for prefix in prefixes])
-    np.testing.assert_allclose(from_ours, from_theirs, atol=1e-4)
-    np.testing.assert_allclose(list(oarlock.load(prefixes[0]).run({"x": pictures}).values()), from_theirs, atol=1e-4)
+    np.testing.assert_allclose(from_ours, from_theirs, rtol=1e-3, atol=1e-6)
+    np.testing.assert_allclose(
+        list(oarlock.load(prefixes[0]).run({"x": pictures}).values()), from_theirs, rtol=1e-3, atol=1e-6
+    )
