@@ -87,8 +87,11 @@ def main() -> None:
     parser.add_argument("--test-lines", type=int, default=200)
     options = parser.parse_args()
     settings = options.model / "inference.yml"
-    if missing := [str(file) for file in (settings, options.font) if not file.is_file()]:
-        parser.error(f"there is no file {missing[0]}")
+    for file in (options.model / "model.safetensors", settings, options.font):
+        if not file.is_file():
+            parser.error(f"there is no file {file}")
+    if min(options.steps, options.batch_size, options.test_lines) < 1:
+        parser.error("--steps, --batch-size and --test-lines must be at least 1")
 
     (options.output / "lines").mkdir(parents=True, exist_ok=True)
     tests = {}

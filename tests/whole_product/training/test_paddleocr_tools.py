@@ -11,7 +11,7 @@ from tests.paddle.real_runs import run_in_paddle
 from tests.whole_product.training.paddleocr_tools import Tools, small_configuration
 
 CHECKOUT = Path(os.environ.get("PADDLEOCR_SOURCE", "")).resolve()
-# With the shape of an input. Some have other names before PaddleOCR 3.0.
+# With the shape of an input. Before PaddleOCR 3.0, the names lack "mobile".
 CONFIGURATIONS = {
     "rec_icdar15_train": (2, 3, 32, 100),
     "en_PP-OCRv3*_rec": (2, 3, 48, 160),

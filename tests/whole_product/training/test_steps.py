@@ -1,6 +1,7 @@
 """From the same weights and batches, a recogniser, a detector and ResNet-18 train as on real Paddle."""
 
 import hashlib
+import os
 import tempfile
 from pathlib import Path
 
@@ -23,7 +24,7 @@ def train(framework, task, folder, *options):
         scratch = Path(name)
         python = PADDLEOCR_3.with_real_paddle(scratch) if framework == "paddle" else PADDLEOCR_3.without_paddle()
         variables = python.variables() | Home(scratch).variables
-        variables["PYTHONPATH"] += f":{REPOSITORY}"
+        variables["PYTHONPATH"] += f"{os.pathsep}{REPOSITORY}"
         run_python(SCRIPT, task, folder, *options, python=python.path, variables=variables)
     assert results(folder)["framework"] == framework
     return folder
