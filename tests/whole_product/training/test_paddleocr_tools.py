@@ -53,9 +53,11 @@ def test_each_side_resumes_evaluates_and_exports_the_other_s_checkpoint(name, tm
     assert metrics == pytest.approx(theirs.evaluate(checkpoint))
 
     pictures = np.random.default_rng(0).standard_normal(CONFIGURATIONS[name], np.float32)
-    prefixes = [side.export(checkpoint) for side in (ours, theirs)]
-    from_ours, from_theirs = run_in_paddle([(prefix, [pictures], "inference") for prefix in prefixes])
-    np.testing.assert_allclose(from_ours, from_theirs, rtol=1e-3, atol=1e-6)
-    np.testing.assert_allclose(
-        list(oarlock.load(prefixes[0]).run({"x": pictures}).values()), from_theirs, rtol=1e-3, atol=1e-6
-    )
+    our_model, their_model = (side.export(checkpoint) for side in (ours, theirs))
+    jobs = (our_model, pictures), (their_model, pictures), (their_model, np.nextafter(pictures, np.float32(np.inf)))
+    (from_ours,), (expected,), (nudged,) = run_in_paddle([(model, [x], "inference") for model, x in jobs])
+    # After so few steps the running statistics are far off, and a network can magnify the last bit of its input.
+    slack = 1e-6 + 5 * np.abs(nudged - expected).max()
+    assert slack < 0.1
+    for outputs in (from_ours, *oarlock.load(our_model).run({"x": pictures}).values()):
+        np.testing.assert_allclose(outputs, expected, rtol=1e-3, atol=slack)
