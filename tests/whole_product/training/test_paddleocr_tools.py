@@ -37,6 +37,16 @@ def test_training_from_scratch_lowers_the_loss(name, tmp_path):
     assert np.mean(losses[-2:]) < np.mean(losses[:2])
 
 
+@pytest.mark.parametrize(("name", "shape"), [("en_PP-OCRv4*_rec", [3, 48, -1]), ("det_mv3_db", [3, 96, 96])])
+def test_to_static_gives_the_same_losses(name, shape, tmp_path):
+    ours, _ = both_sides(name, tmp_path)
+    ours.train(epoch_num=1)
+    resume = {"checkpoints": ours.output / "iter_epoch_1", "epoch_num": 2}
+    losses = ours.train(**resume, to_static=True, d2s_train_image_shape=shape)
+    assert len(losses) > 1
+    assert losses == pytest.approx(ours.train(**resume), rel=1e-3)
+
+
 @pytest.mark.parametrize("name", CONFIGURATIONS)
 def test_each_side_resumes_evaluates_and_exports_the_other_s_checkpoint(name, tmp_path):
     ours, theirs = both_sides(name, tmp_path)

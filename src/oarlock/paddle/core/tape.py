@@ -139,10 +139,12 @@ def remember(
     known = known or TensorType(data.dtype, data.shape)
     if Tracked not in map(type, inputs) or not is_inexact(data.dtype):
         return Value(known, "", data)
-    saved = [data, *[value.data for value in inputs]]
-    if (read := read_by_rules(op, attrs)) is not None:
-        saved = [array if position in read else None for position, array in enumerate(saved)]
-    return Tracked(History(known, TapeEntry(op, list(map(history_of, inputs)), attrs, saved)), data)
+    read = read_by_rules(op, attrs)
+    histories, saved = [], [data if read is None or 0 in read else None]
+    for position, value in enumerate(inputs, 1):
+        histories.append(history_of(value))
+        saved.append(value.data if read is None or position in read else None)
+    return Tracked(History(known, TapeEntry(op, histories, attrs, saved)), data)
 
 
 def history_of(value: Value) -> Value:
