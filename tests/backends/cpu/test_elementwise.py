@@ -55,6 +55,11 @@ def test_functions(target):
     Compiled(target, function, tensor("n")).check(grid(n=[1, 3, 4, 5, 8, 15, 16, 17, 4095, 4096, 4097, 8200]))
 
 
+def test_gelu_of_a_large_negative_number_is_zero(target):
+    x = -np.geomspace(6, 1e38, 50, dtype=np.float32)
+    assert not Compiled(target, p.gelu, tensor(len(x))).plan.run([x], call_with({}))[0].any()
+
+
 def test_functions_keep_their_digits_near_zero_and_at_the_extremes(target):
     magnitudes = [0, *np.geomspace(1e-30, 80, 400), 0.5, 1, 1.5, 2.5, 2**23 - 0.5, 2**23 + 1, 3e38, np.inf, np.nan]
     x = np.float32([*magnitudes, *np.negative(magnitudes)])
