@@ -79,7 +79,7 @@ class Tools:
     checkout: Path
     configuration: Path
     side: str
-    dropout: bool = True
+    is_repeatable: bool = False
 
     @property
     def output(self):
@@ -103,8 +103,8 @@ class Tools:
             python, way_in = PADDLEOCR_TOOLS.without_paddle(), ["-m", "oarlock", "python"]
         else:
             python, way_in = PADDLEOCR_TOOLS.with_real_paddle(self.configuration.parent), []
-        if tool == "train" and not self.dropout:
-            way_in.append(Path(__file__).with_name("without_dropout.py"))
+        if tool == "train" and self.is_repeatable:
+            way_in.append(Path(__file__).with_name("repeatably.py"))
         command = [python.path, *way_in, f"tools/{tool}.py", "-c", self.configuration, "-o"]
         command += [f"Global.{name}={value}" for name, value in settings.items()]
         variables = python.variables() | {"OMP_NUM_THREADS": "1"}

@@ -27,7 +27,7 @@ pytestmark = pytest.mark.skipif(not os.environ.get("PADDLEOCR_SOURCE"), reason="
 def both_sides(name, folder, augment=False):
     source = next((CHECKOUT / "configs").rglob(f"{name}.yml"), None) or pytest.skip(f"this version has no {name}")
     configuration = small_configuration(source, folder, augment)
-    return (Tools(CHECKOUT, configuration, side, dropout=augment) for side in ("oarlock", "paddle"))
+    return (Tools(CHECKOUT, configuration, side, is_repeatable=not augment) for side in ("oarlock", "paddle"))
 
 
 @pytest.mark.parametrize("name", ["rec_icdar15_train", "det_mv3_db"])
