@@ -33,17 +33,22 @@ def step_of(worker: "subprocess.Popen[str]") -> list[float]:
 
 
 def race(name: str, options: argparse.Namespace, home: Path) -> np.ndarray:
-    """For each step and contestant: the seconds, the loss and the peak memory. They take turns."""
+    """For each step and contestant: the seconds, the loss and the peak memory. They take turns.
+
+    Real Paddle can be faster on one thread than on several, so it runs both ways, and the faster one counts.
+    """
     ours, real = PADDLEOCR_3.without_paddle(), PADDLEOCR_3.with_real_paddle(home)
+    contestants = [(real, "eager", threads) for threads in (1, options.threads)]
+    contestants += [(ours, mode, options.threads) for mode in ("eager", "to_static")]
     with ExitStack() as stack:
         workers = [
-            stack.enter_context(start(python, [name, mode, str(options.batch)], options.threads, home))
-            for python, mode in ((real, "eager"), (ours, "eager"), (ours, "to_static"))
+            stack.enter_context(start(python, [name, mode, str(options.batch)], threads, home))
+            for python, mode, threads in contestants
         ]
         steps = np.array([list(map(step_of, workers)) for _ in range(options.warm_up + options.steps)])
     if not np.allclose(losses := steps[:2, :, 1], losses[:, :1], rtol=1e-3):
         sys.exit(f"{name}: the losses of the first two steps differ: {losses.tolist()}")
-    return steps
+    return np.delete(steps, np.median(steps[options.warm_up :, :2, 0], axis=0).argmax(), axis=1)
 
 
 def main() -> None:
@@ -52,7 +57,7 @@ def main() -> None:
     parser.add_argument("--batch", type=int, default=8)
     parser.add_argument("--threads", type=int, default=2)
     parser.add_argument("--warm-up", type=int, default=5, help="steps that are reported apart")
-    parser.add_argument("--steps", type=int, default=9)
+    parser.add_argument("--steps", type=int, default=5)
     options = parser.parse_args()
     speeds, starts = [], []
     for name in options.models:
