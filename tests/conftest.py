@@ -1,3 +1,5 @@
+import signal
+
 import numpy as np
 import pytest
 
@@ -11,6 +13,12 @@ def private_cache(tmp_path_factory):
         patch.setenv("OARLOCK_CACHE_DIR", str(tmp_path_factory.mktemp("cache")))
         patch.delenv("OARLOCK_PRECISION", raising=False)
         yield
+
+
+@pytest.fixture(scope="session", autouse=True)
+def ctrl_c_raises():
+    """A shell's background job ignores it, and a test that counts on it would never end."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture
