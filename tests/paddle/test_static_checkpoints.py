@@ -28,8 +28,10 @@ def test_training_goes_on_as_if_it_had_not_stopped(tmp_path):
     step()
     static.save(first, tmp_path / "model")
     assert {"fc_0.w_0", "fc_0.b_0", "fc_0.w_0_moment1_0"} <= static.load_program_state(tmp_path / "model").keys()
+    # The two programs share their weights by name, so they take turns.
+    expected = [step() for _ in range(3)]
     static.load(second, tmp_path / "model")
-    np.testing.assert_array_equal([resumed_step() for _ in range(3)], [step() for _ in range(3)])
+    np.testing.assert_array_equal([resumed_step() for _ in range(3)], expected)
 
 
 def test_a_checkpoint_that_does_not_fit_is_refused(tmp_path):

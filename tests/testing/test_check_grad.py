@@ -7,6 +7,7 @@ from oarlock import primitives as p
 from oarlock.errors import OperandError
 from oarlock.operators import OPERATORS, Operator
 from oarlock.paddle.core import dispatch, general_traces
+from oarlock.paddle.core.compiled import hot_calls
 from oarlock.testing import convert_float_to_uint16
 from tests.paddle.sample import floats
 from tests.testing.kits import op_test
@@ -30,6 +31,8 @@ def data(dtype, *shape, **bounds):
 def forget_traces(monkeypatch):
     monkeypatch.setattr(dispatch, "_traced_calls", {})
     monkeypatch.setattr(general_traces, "_families", {})
+    monkeypatch.setattr(hot_calls, "_sites", {})
+    monkeypatch.setattr(hot_calls, "_sites_of_calls", {})
 
 
 @pytest.fixture

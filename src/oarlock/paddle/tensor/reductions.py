@@ -132,7 +132,7 @@ def renorm(x: Tensor, p: float, axis: int, max_norm: float) -> Tensor:
     others = [other for other in range(x.ndim) if other != as_axis(axis, x.ndim)]
     powers = x.abs() ** p
     totals = powers.sum(others, keepdim=True) if others else powers
-    is_over = totals.detach() ** (1 / p) > max_norm
+    is_over = totals ** (1 / p) > max_norm
     # The root of a slice of zeros would have an infinite slope.
     return apply("multiply", x, select(is_over, max_norm / select(is_over, totals, 1) ** (1 / p), 1))
 
