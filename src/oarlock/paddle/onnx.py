@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import Any
 
 from oarlock.errors import OperandError, UnsupportedError
-from oarlock.formats.onnx.model import OPSET
 from oarlock.paddle import jit
 from oarlock.tools.onnx_export import export_onnx
 
@@ -23,6 +22,8 @@ def export(
     **configs: Any,
 ) -> None:
     """Writes `path`.onnx. As in paddle2onnx, an opset that is too old is raised, with a warning."""
+    from oarlock.formats.onnx.model import OPSET  # It needs the optional onnx package.
+
     if not os.path.basename(path):
         raise OperandError(f"onnx.export: the path must end with a file's name, not as {os.fspath(path)!r} does")
     if opset_version is not None and opset_version > OPSET:
