@@ -46,7 +46,7 @@ def main() -> None:
         label, scale, unit = (f"`{name}`", 1e6, "µs") if name in SMALL_OPS else (name, 1e3, "ms")
         rows.append([label, f"{ours * scale:.1f} {unit}", f"{theirs * scale:.1f} {unit}", f"{ours / theirs:.2f}"])
     costs = [times[name][0] / times[name][1] for name in SMALL_OPS]
-    print("\n### Eager mode on 1 thread (float32, lower quartile)\n")
+    print("\n### Single calls on 1 thread (float32, lower quartile)\n")
     print(format_table(["call", "Oarlock", "Paddle", "cost"], rows))
     summary = f"geometric mean {geometric_mean(costs):.2f}, worst {max(costs):.2f}"
     print(f"\nCost of an op on 4x4 tensors, over Paddle's: {summary}.")
