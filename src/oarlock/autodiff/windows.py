@@ -7,8 +7,7 @@ import numpy as np
 
 from oarlock import primitives as p
 from oarlock.ir import Value
-from oarlock.ir.sizes import maximum
-from oarlock.primitives.windows import last_tap
+from oarlock.primitives.windows import with_padding
 
 
 def conv_input(g: Value, y: Value, x: Value, weight: Value, *, size: Any, **geometry: Any) -> Value:
@@ -44,10 +43,8 @@ def pool_gradient_gradient(h: Value, result: Value, g: Value, *maxima: Value, ex
 
 def _taps(x: Value, border: float, geometry: Mapping[str, Any]) -> Iterator[Value]:
     """What each position in the window sees."""
-    window = geometry["window"]
-    after = (maximum(last_tap(window, geometry, axis) + 1 - x.shape[axis + 1], 0) for axis in range(2))
-    padded = p.pad(x, before=(0, *geometry["padding"], 0), after=(0, *after, 0), value=border)
+    padded = with_padding(x, geometry, border)
     steps, shape = (1, *geometry["strides"], 1), (x.shape[0], *geometry["size"], x.shape[3])
-    for tap in np.ndindex(*window):
+    for tap in np.ndindex(*geometry["window"]):
         starts = (position * dilation for position, dilation in zip(tap, geometry["dilations"], strict=True))
         yield p.strided_slice(padded, starts=(0, *starts, 0), steps=steps, shape=shape)

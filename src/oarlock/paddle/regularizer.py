@@ -27,7 +27,4 @@ class L1Decay(WeightDecayRegularizer):
 
 
 class L2Decay(WeightDecayRegularizer):
-    """The penalty `coeff * sum(w * w) / 2`."""
-
-    def _gradient(self, weights: Array) -> Array:
-        return np.asarray(weights * self._coeff)
+    """The penalty `coeff * sum(w * w) / 2`. Optimizers fold its gradient into their update."""

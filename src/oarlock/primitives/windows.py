@@ -12,9 +12,10 @@ import numpy as np
 from numpy.lib.stride_tricks import as_strided
 
 from oarlock.errors import OperandError
-from oarlock.ir import Array, Condition, DType, Node, Shape, Size, TensorType, require, require_equal
+from oarlock.ir import Array, Condition, DType, Node, Shape, Size, TensorType, Value, require, require_equal
 from oarlock.ir.sizes import maximum, proved_at_least
 from oarlock.ir.types import BYTES, INT32, is_float
+from oarlock.primitives.movement import pad
 from oarlock.primitives.primitive import Primitive, common_dtype
 from oarlock.primitives.reductions import COMBINERS
 
@@ -167,6 +168,12 @@ def last_tap(window: Sequence[Size], attrs: Mapping[str, Any], axis: int) -> Siz
     start: Size = (attrs["size"][axis] - 1) * attrs["strides"][axis] - attrs["padding"][axis]
     reach: Size = (window[axis] - 1) * attrs["dilations"][axis]
     return start + reach
+
+
+def with_padding(x: Value, attrs: Mapping[str, Any], value: float) -> Value:
+    """The image with a border of `value` wherever the `window` among the attributes reaches beyond it."""
+    after = (maximum(last_tap(attrs["window"], attrs, axis) + 1 - x.shape[axis + 1], 0) for axis in range(2))
+    return pad(x, before=(0, *attrs["padding"], 0), after=(0, *after, 0), value=value)
 
 
 def reads_padding(shape: Shape, window: Sequence[Size], attrs: Mapping[str, Any]) -> bool:

@@ -10,7 +10,7 @@ from oarlock import primitives as p
 from oarlock.backends.cpu.kernels import ANCHORS, template_for
 from oarlock.backends.cpu.kernels.structure import structure_of
 from oarlock.backends.cpu.rewrites import bf16, int16
-from oarlock.backends.cpu.rewrites.layers import CONVS, LAYERS
+from oarlock.backends.cpu.rewrites.layers import CONVS, is_product
 from oarlock.backends.cpu.rewrites.prepare import prepare
 from oarlock.backends.cpu.runtime import abi
 from oarlock.backends.cpu.runtime.entry import define_entry, define_shared
@@ -34,7 +34,6 @@ from oarlock.codegen.module import Module
 from oarlock.codegen.targets import Target
 from oarlock.ir import Graph, Node, Symbol
 from oarlock.ir.types import is_integer, static_shape
-from oarlock.primitives.windows import is_depthwise
 
 _LINES_PER_PIECE, _MOST_HELPERS = 2500, 8
 
@@ -143,7 +142,7 @@ def _parts(chain: Chain, storage: Storage) -> Iterator[tuple[Group, Whole]]:
     before = None
     for stage in chain.stages:
         own, anchor = storage.placement(stage.result).buffer, stage.group.anchor
-        if before is None and anchor and anchor.op in LAYERS and not is_depthwise(anchor):
+        if before is None and anchor and is_product(anchor):
             before = place.buffer if (place := storage.placements.get(viewed(anchor.inputs[0]))) else None
         yield stage.group, Band(stage.shape[:2], before, own) if len(chain.stages) > 1 else Whole()
         before = own if stage.windowed else None

@@ -57,11 +57,18 @@ def read_pieces_in_place(graph: Graph, takes_strides: Callable[[Node], bool]) ->
         others = [user for user in source.users if user is not copying]
         is_computed = source.node and not source.made_by(copy, *PLACERS, *p.VIEWS)
         if source.node and is_computed and others and all(map(takes_strides, others)):
-            graph.replace_uses(source, piece)
-            piece.users.remove(copying)
-            copying.inputs, source.users, moved[source.node] = [source], [copying], copying
+            _read_from_copy(graph, copying)
+            moved[source.node] = copying
     early = set(moved.values())
     graph.nodes = [each for node in graph.nodes if node not in early for each in (node, moved.get(node)) if each]
+
+
+def _read_from_copy(graph: Graph, copying: Node) -> None:
+    """All other readers of its source read the copy instead. The caller moves it ahead of them."""
+    (source,) = copying.inputs
+    graph.replace_uses(source, copying.output)
+    copying.output.users.remove(copying)
+    copying.inputs, source.users = [source], [copying]
 
 
 def own_outputs(builder: FoldingBuilder) -> None:
@@ -79,13 +86,11 @@ def _write_outputs_at_once(graph: Graph) -> None:
     """Whatever else reads an output finds it there. It is then stored once, and what it was made from is freed."""
     following: dict[Node, list[Node]] = {}
     for stored in map(viewed, graph.outputs):
-        if not (copying := stored.made_by(copy)) or not (maker := (source := copying.inputs[0]).node):
+        if not (copying := stored.made_by(copy)) or not (maker := copying.inputs[0].node):
             continue
         following.setdefault(maker, []).append(copying)
         if maker.op not in (copy, *PLACERS, *p.VIEWS):
-            graph.replace_uses(source, stored)
-            stored.users.remove(copying)
-            copying.inputs, source.users = [source], [copying]
+            _read_from_copy(graph, copying)
     moved = {node for nodes in following.values() for node in nodes}
     pending, graph.nodes = [node for node in reversed(graph.nodes) if node not in moved], []
     while pending:

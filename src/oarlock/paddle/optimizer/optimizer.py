@@ -146,7 +146,7 @@ class Optimizer:
         if group.get("rescale_grad", 1) != 1:
             grad = grad * group["rescale_grad"]
         regularizer, decay = self._regularizer(parameter, group), 0.0
-        if type(regularizer) is L2Decay:
+        if isinstance(regularizer, L2Decay):
             decay = regularizer._coeff
         elif regularizer:
             penalty = regularizer._gradient(weights)

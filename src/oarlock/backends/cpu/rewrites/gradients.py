@@ -9,9 +9,9 @@ from oarlock.backends.device_neutral.estimates import typical
 from oarlock.backends.device_neutral.views import viewed
 from oarlock.ir import Graph, Node, Value
 from oarlock.ir.builder import active_builder
-from oarlock.ir.sizes import maximum, product
+from oarlock.ir.sizes import product
 from oarlock.ir.types import FLOAT32, static_shape
-from oarlock.primitives.windows import last_tap
+from oarlock.primitives.windows import with_padding
 
 # `filter_gradient`, with a first axis that has the sums of each chunk of pixels.
 filter_sums, depthwise_sums = KernelOp("filter_sums"), KernelOp("depthwise_sums")
@@ -35,7 +35,8 @@ def sum_in_chunks(graph: Graph, node: Node) -> Value | None:
     (x, g), attrs, type = node.inputs, dict(node.attrs), node.output.type
     is_depthwise = type.shape[2:] == (1, attrs["groups"]) != (1, 1)
     if attrs["groups"] == 1 and typical(x.shape[3]) < _FEW_CHANNELS and attrs["window"][1] > 1:
-        x, attrs["padding"] = _with_border(x, node), (0, 0)
+        # The taps of a row of a thin image then lie side by side, and are enough to fill a tile.
+        x, attrs["padding"] = in_memory_order(with_padding(x, {**attrs, "size": g.shape[1:3]}, 0)), (0, 0)
     tasks = math.ceil(typical(type.count) / MOST_SUMS_OF_A_TASK)
     chunks = max(min(_ENOUGH_TASKS // max(tasks, 1), typical(product(g.shape[:3])) // _LEAST_PIXELS_OF_A_CHUNK), 1)
     operands = [with_strides(value, [3], True) for value in (x, g)]
@@ -52,13 +53,6 @@ def _is_weight_gradient(node: Node) -> bool:
     if product(node.output.shape[:-2]) != 1 or 1 in a.shape[-2:] or any(viewed(x).data is not None for x in (a, b)):
         return False
     return has_strides(a, [last - 1], True) and has_strides(b, [last], True)
-
-
-def _with_border(x: Value, node: Node) -> Value:
-    """The taps of a row of a thin image then lie side by side, and are enough to fill a tile."""
-    attrs = {**node.attrs, "size": node.inputs[1].shape[1:3]}
-    after = (maximum(last_tap(attrs["window"], attrs, axis) + 1 - x.shape[axis + 1], 0) for axis in range(2))
-    return in_memory_order(p.pad(x, before=(0, *attrs["padding"], 0), after=(0, *after, 0), value=0))
 
 
 def straighten_pool(graph: Graph, node: Node) -> Value | None:
